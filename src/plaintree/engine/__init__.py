@@ -1,0 +1,1 @@
+"""Criteria, split search, growing and pruning: arrays in, a tree out."""

@@ -1,0 +1,1 @@
+"""The scikit-learn classes: parameters, and thin methods over the other packages."""

@@ -1,0 +1,1 @@
+"""What runs the engine many times: sizing, forests, thorough search and clusters."""

@@ -1,0 +1,1 @@
+"""A fitted tree as plain arrays, the conditions on its branches, and routing rows down it."""

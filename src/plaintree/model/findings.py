@@ -1,0 +1,30 @@
+"""What fitting found out besides the trees. It is saved with the model."""
+
+from typing import NamedTuple
+
+
+class Score(NamedTuple):
+    """How well the model should do on new rows."""
+
+    metric: str  # "accuracy", "R²", or the name of the user's scorer
+    value: float
+    low: float  # the 95% interval
+    high: float
+    baseline: float  # of always guessing the same
+    method: str  # "5-fold cross-validation", "out of bag"
+
+
+class Size(NamedTuple):
+    """A point of the size curve."""
+
+    leaves: int
+    score: float
+    standard_error: float
+
+
+class Findings(NamedTuple):
+    """Made of text, numbers and tuples alone, so that it saves as it stands."""
+
+    score: Score | None = None
+    size_curve: tuple[Size, ...] = ()
+    notes: tuple[str, ...] = ()  # sentences for the user: what was set aside, what looks wrong

@@ -1,0 +1,99 @@
+"""One tree or many, laid end to end so that a single kernel call can ask them all."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.model.routing import ROWS_IN_FLIGHT, Rows, route
+from plaintree.model.tree import Tree
+from plaintree.table.table import Table
+from plaintree.threads import run_all, thread_count
+
+_NO_LEAVES = np.empty((0, 0), np.intp)
+_NO_MEANS = np.empty((0, 0))
+_CELLS_PER_TASK = 2**19
+_VISITS_PER_TASK = 2**20  # of a row to a tree
+_VISITS_WORTH_A_THREAD = 2**13
+
+
+class Forest:
+    """The trees' mean answer. Its `trees` are views of the joined arrays, not copies."""
+
+    def __init__(self, trees: Sequence[Tree]) -> None:
+        sizes = [(0, 0), *((len(tree.nodes), len(tree.levels)) for tree in trees)]
+        self._starts = np.cumsum(sizes, axis=0)
+        self._nodes = _joined([tree.nodes for tree in trees])
+        self._levels = _joined([tree.levels for tree in trees])
+        fitted = [tree.fitted for tree in trees if tree.fitted is not None]
+        self._fitted = _joined(fitted) if fitted else None
+        self.trees = tuple(trees) if len(trees) == 1 else tuple(map(self._view, trees, range(len(trees))))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Forest, (self.trees,)
+
+    def _view(self, tree: Tree, index: int) -> Tree:
+        (start, level_start), (stop, level_stop) = self._starts[index : index + 2].tolist()
+        return replace(
+            tree,
+            nodes=self._nodes[start:stop],
+            levels=self._levels[level_start:level_stop],
+            fitted=None if self._fitted is None else self._fitted[start:stop],
+        )
+
+    @cached_property
+    def _answers(self) -> tuple[Array, Floats]:
+        """Each node's row in a table of answers, and that table. Pure leaves share their rows."""
+        if self._fitted is not None:
+            return np.empty(0, np.uint32), self._fitted
+        weights = np.concatenate([tree.leaf_weights for tree in self.trees])
+        n_classes = weights.shape[1]
+        pure = np.count_nonzero(weights, axis=1) == 1
+        mixed = weights[~pure]
+        answer_of_node = np.zeros(len(self._nodes), np.uint32)
+        answer_of_node[self._nodes["skip"] == 0] = np.where(
+            pure, weights.argmax(axis=1), n_classes + np.cumsum(~pure) - 1
+        )
+        shares = mixed / self.trees[0].total_weights(mixed)
+        return answer_of_node, np.concatenate([np.eye(n_classes), shares])
+
+    def predict(self, table: Table, n_jobs: int | None = None) -> Floats:
+        """The mean over the trees of `Tree.answers` at each row's leaf."""
+        means = np.zeros((table.n_rows, self._answers[1].shape[1]))
+        self._route(table, n_jobs, _NO_LEAVES, means)
+        return means
+
+    def apply(self, table: Table, n_jobs: int | None = None) -> Array:
+        """The leaf that each row reaches in each tree: (rows, trees)."""
+        leaves = np.empty((table.n_rows, len(self.trees)), np.intp)
+        self._route(table, n_jobs, leaves, _NO_MEANS)
+        return leaves
+
+    def _route(self, table: Table, n_jobs: int | None, leaves: Array, means: Floats) -> None:
+        n_trees, n_columns = len(self.trees), len(table.columns)
+        visits = table.n_rows * (n_trees + n_columns // 32)
+        threads = thread_count(n_jobs) if visits > _VISITS_WORTH_A_THREAD else 1
+        longest = max(1, min(_CELLS_PER_TASK // n_columns, _VISITS_PER_TASK // n_trees))
+        n_tasks = threads * max(1, -(-table.n_rows // (longest * threads)))
+        length = max(1, -(-table.n_rows // n_tasks))
+
+        def route_from(start: int) -> None:
+            stop = start + length
+            rows = Rows.of(table.row_block(start, stop))
+            scratch = np.empty((2, min(length, ROWS_IN_FLIGHT if n_trees > 1 else 256)), np.uint32)
+            trees = self._nodes, self._levels, self._starts, *self._answers
+            if not route(*trees, rows, scratch, leaves[start:stop], means[start:stop]):
+                table.refuse_infinity()
+
+        run_all(route_from, range(0, table.n_rows, length), threads)
+
+
+def _joined(arrays: Sequence[Array]) -> Array:
+    if len(arrays) == 1:
+        return np.require(arrays[0], requirements="CAW")
+    # As bytes, since NumPy copies records field by field.
+    joined = np.concatenate([np.ascontiguousarray(array).view(np.uint8) for array in arrays])
+    return joined.view(arrays[0].dtype)

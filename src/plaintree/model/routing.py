@@ -1,0 +1,151 @@
+"""Send rows down trees: the compiled reading of `conditions.Split`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.jit import inlined, kernel, unsigned
+from plaintree.model.nodes import BY_LEVELS, FLAG_BITS, LEVELS_LEFT, MISSING_LEFT
+
+ROWS_IN_FLIGHT = 2048
+
+
+class Rows(NamedTuple):
+    """A block of rows in either order, flat, so that one compiled kernel reads both."""
+
+    cells: Array
+    n_rows: int
+    row_stride: int
+    column_stride: int
+
+    @staticmethod
+    def of(block: Array) -> "Rows":
+        n_rows, n_columns = block.shape
+        by_column = not block.flags.c_contiguous and block.strides[0] < block.strides[1]
+        cells = block.ravel("F" if by_column else "C")
+        cells.setflags(write=False)  # as some frames' are; each flag would compile anew
+        return Rows(cells, n_rows, 1, n_rows) if by_column else Rows(cells, n_rows, n_columns, 1)
+
+
+@inlined
+def is_listed(levels: Array, start: int, level: float) -> bool:
+    low, count = unsigned(start + 1), unsigned(levels[start])
+    if count == 0:
+        return False
+    while count > 1:
+        half = count >> unsigned(1)
+        low += half * unsigned(levels[low + half] <= level)
+        count -= half
+    return bool(levels[low] == level)
+
+
+@inlined
+def goes_left(node: Any, levels: Array, value: float) -> bool:
+    """False at a leaf."""
+    left = value <= node.threshold
+    if node.question & BY_LEVELS:
+        left = is_listed(levels, int(node.threshold), value) == (node.question & LEVELS_LEFT != 0)
+    missing = value != value
+    return bool(left & (not missing) | missing & (node.question & MISSING_LEFT != 0))
+
+
+@inlined
+def descend(
+    nodes: Array, levels: Array, rows: Rows, first: int, count: int, plain: bool, scratch: Array
+) -> None:
+    """Leave in `scratch[0]` the leaves of `count` rows from `first`.
+
+    All rows take a step before any takes the next, so that their loads overlap and no branch
+    depends on the data. `plain` promises that there is no missing value and no category.
+    """
+    places, moving = scratch[0], scratch[1]
+    for row in range(unsigned(count)):
+        places[row], moving[row] = 0, row
+    cells = rows.cells[first * rows.row_stride :]
+    row_stride, column_stride = unsigned(rows.row_stride), unsigned(rows.column_stride)
+    n_moving = unsigned(count)
+    while n_moving:
+        still_moving = unsigned(0)
+        for turn in range(n_moving):
+            row = unsigned(moving[turn])
+            place = unsigned(places[row])
+            for _ in range(2):
+                node = nodes[place]
+                value = cells[row * row_stride + unsigned(node.question >> FLAG_BITS) * column_stride]
+                left = value <= node.threshold if plain else goes_left(node, levels, value)
+                place += (unsigned(node.skip) & (unsigned(left) - unsigned(1))) + unsigned(left)
+            places[row] = place
+            moving[still_moving] = row
+            still_moving += unsigned(nodes[place].skip != 0)
+        n_moving = still_moving
+
+
+@inlined
+def count_unusual(rows: Rows, first: int, count: int) -> tuple[int, int]:
+    """How many cells of these rows are missing, and how many infinite."""
+    missing = infinite = 0
+    length = count * rows.row_stride
+    stride = len(rows.cells) if rows.column_stride == 1 else rows.column_stride
+    for start in range(first * rows.row_stride, len(rows.cells), stride):
+        run = rows.cells[start : start + length]
+        unusual = False
+        for cell in range(unsigned(len(run))):
+            unusual |= run[cell] - run[cell] != 0
+        if unusual:
+            for cell in range(unsigned(len(run))):
+                missing += np.isnan(run[cell])
+                infinite += np.isinf(run[cell])
+    return missing, infinite
+
+
+@kernel
+def route(
+    nodes: Array,
+    levels: Array,
+    starts: Array,
+    answer_of_node: Array,
+    answers: Floats,
+    rows: Rows,
+    scratch: Array,
+    leaves: Array,
+    means: Floats,
+) -> bool:
+    """Fill in each row's `leaves` or, if that is empty, the `means` of its trees' answers.
+
+    `starts` has a row for each tree and one more: where its nodes start, and its levels. Without
+    `answer_of_node`, every node has its own row of `answers`. False if a cell is infinite.
+    """
+    n_trees, width = len(starts) - 1, unsigned(answers.shape[1])
+    for first in range(0, rows.n_rows, scratch.shape[1]):
+        count = min(scratch.shape[1], rows.n_rows - first)
+        missing, infinite = count_unusual(rows, first, count)
+        if infinite:
+            return False
+        sums = means[first : first + count]
+        for tree in range(n_trees):
+            root = starts[tree, 0]
+            if missing or starts[tree, 1] < starts[tree + 1, 1]:
+                descend(nodes[root:], levels[starts[tree, 1] :], rows, first, count, False, scratch)
+            else:
+                descend(nodes[root:], levels, rows, first, count, True, scratch)
+            if len(leaves):
+                for row in range(count):
+                    leaves[first + row, tree] = scratch[0, row]
+                continue
+            for row in range(unsigned(count)):
+                answer = unsigned(root) + unsigned(scratch[0, row])
+                if len(answer_of_node):
+                    answer = unsigned(answer_of_node[answer])
+                if width <= 2:  # a loop would cost more than the sums
+                    sums[row, 0] += answers[answer, 0]
+                    if width == 2:
+                        sums[row, 1] += answers[answer, 1]
+                else:
+                    for part in range(width):
+                        sums[row, part] += answers[answer, part]
+        if n_trees > 1:
+            for row in range(unsigned(len(sums))):
+                for part in range(width):
+                    sums[row, part] /= n_trees
+    return True

@@ -1,0 +1,77 @@
+"""A table as the engine and the router read it: one number for each cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.errors import DataError
+from plaintree.table.schema import Column
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Cells mean what their column's `Kind` says. They stay in the user's memory where they can.
+
+    `cells` is a matrix of rows by columns, a SciPy sparse one, or a list with an array for each
+    column; of any numeric type, as blocks are turned to floats when they are read.
+    """
+
+    columns: tuple[Column, ...]
+    cells: Any
+    n_rows: int
+
+    def column_block(self, start: int, stop: int) -> Array:
+        """Columns `start` to `stop` as floats, shaped (columns, rows), with any strides."""
+        if isinstance(self.cells, list):
+            arrays = self.cells[start:stop]
+            return np.array(arrays, dtype=_float_type(arrays))
+        return _as_floats(self.cells[:, start:stop]).T
+
+    def row_block(self, start: int, stop: int) -> Array:
+        """Rows `start` to `stop` as floats, shaped (rows, columns), in C or Fortran order."""
+        if isinstance(self.cells, list):
+            arrays = [array[start:stop] for array in self.cells]
+            return np.array(arrays, dtype=_float_type(arrays)).T
+        return _as_floats(self.cells[start:stop])
+
+    def values_at(self, rows: Array, columns: Array) -> Floats:
+        """The cell at each (row, column) pair."""
+        if not isinstance(self.cells, list):
+            return np.asarray(self.cells[rows, columns], dtype=np.float64).reshape(len(rows))
+        values = np.empty(len(rows))
+        order = np.argsort(columns.astype(np.min_scalar_type(len(self.cells))), kind="stable")
+        stops = np.cumsum(np.bincount(columns)).tolist()
+        for array, start, stop in zip(self.cells, [0, *stops], stops, strict=False):
+            if start < stop:
+                values[order[start:stop]] = array[rows[order[start:stop]]]
+        return values
+
+    def take(self, rows: Array) -> "Table":
+        """The table of the rows with these indices."""
+        if isinstance(self.cells, list):
+            return Table(self.columns, [array[rows] for array in self.cells], len(rows))
+        return Table(self.columns, self.cells[rows], len(rows))
+
+    def refuse_infinity(self) -> NoReturn:
+        """Name the first infinite cell, once a kernel has met one."""
+        for index, column in enumerate(self.columns):
+            if len(rows := np.flatnonzero(np.isinf(self.column_block(index, index + 1)))):
+                raise DataError(
+                    f"Column {column.name!r} is infinite in row {rows[0]} (counting from 0). "
+                    "Replace it with a number, or leave it missing."
+                )
+        raise AssertionError("no cell is infinite")
+
+
+def _float_type(arrays: Sequence[Array]) -> np.dtype[Any]:
+    """The narrower of float32 and float64 that holds these arrays' types."""
+    narrow = all(np.can_cast(dtype, np.float32) for dtype in {array.dtype for array in arrays})
+    return np.dtype(np.float32 if narrow else np.float64)
+
+
+def _as_floats(matrix: Any) -> Array:
+    dense: Array = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    return dense.astype(_float_type([dense]), copy=False)

@@ -1,0 +1,1 @@
+"""A model as people read it: text, arithmetic, rules, reasons, pictures and the report."""
