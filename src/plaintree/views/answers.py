@@ -1,0 +1,148 @@
+"""What each node predicts, and how much its training rows prove."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.model.model import Model
+from plaintree.views.numerals import counted, percent, rounded
+from plaintree.views.wording import label, visible
+
+FEW_ROWS = 5  # a node with fewer is called out as proving little
+
+_Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
+_SHARES_NAMED = 3
+
+
+def wilson(shares: Floats, rows: Array) -> tuple[Floats, Floats]:
+    """The 95% Wilson interval of each share, seen in that many rows."""
+    pull = _Z**2 / rows
+    centre = (shares + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
+    return np.where(shares > 0, centre - reach, 0), np.where(shares < 1, centre + reach, 1)
+
+
+class Answers:
+    """One output of a single tree, as arrays over its nodes and as words for any one of them.
+
+    `value` is what the model says: the predicted number, or the probability of the predicted
+    class, whose index is in `winner`. `low` and `high` are the 95% interval of that number, or of
+    that class's share of the training rows; NaN where the rows give none. `shares` holds the
+    training rows' class shares, which `probabilities` differ from if `is_adjusted`.
+    """
+
+    def __init__(self, model: Model, output: int = 0) -> None:
+        tree = self._tree = model.tree
+        self._criterion = model.criterion
+        self.name = visible(model.schema.outputs[output].name)
+        self.classes = model.schema.outputs[output].classes
+        self.rows = tree.n_node_samples
+        self.is_adjusted = False
+        if self.classes is None:
+            self.value = tree.answers[:, output]
+            reach = self._reach_of_estimates()
+            self.low, self.high = self.value - reach, self.value + reach
+            if model.criterion == "poisson":
+                self.low = np.maximum(self.low, 0)
+            return
+        start = sum(tree.class_counts[:output])
+        own = slice(start, start + len(self.classes))
+        self.class_labels = [label(name) for name in self.classes]
+        self.probabilities = tree.answers[:, own]
+        weights = tree.class_weights[:, own]
+        self.shares = weights / weights.sum(axis=1, keepdims=True)
+        self.is_adjusted = tree.fitted is not None and not np.allclose(
+            self.shares, self.probabilities
+        )
+        self.winner = self.probabilities.argmax(axis=1)
+        winners = np.arange(tree.node_count), self.winner
+        self.value = self.probabilities[winners]
+        self.low, self.high = wilson(self.shares[winners], self.rows)
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether the training rows counted unequally."""
+        tree = self._tree
+        each = tree.weighted_n_node_samples[tree.is_leaf] / tree.leaf_rows
+        return bool(np.ptp(each) > 1e-9 * each.max())
+
+    def prediction(self, node: int) -> str:
+        """`Adelie`, or `4207`."""
+        if self.classes is None:
+            return rounded(self.value[node], self._digits)
+        return self.class_labels[self.winner[node]]
+
+    def interval(self, node: int) -> str:
+        """`57% to 100%`, or `4110 to 4304`; empty where the rows give none."""
+        low, high = float(self.low[node]), float(self.high[node])
+        if math.isnan(low):
+            return ""
+        if self.classes is None:
+            return f"{rounded(low, self._digits)} to {rounded(high, self._digits)}"
+        return f"{percent(low)} to {percent(high)}"
+
+    def mix(self, node: int) -> str:
+        """The training rows' classes, the predicted one first: `96% Adelie, 4% Chinstrap`."""
+        shares, winner = self.shares[node].tolist(), int(self.winner[node])
+        others = [index for index, share in enumerate(shares) if share and index != winner]
+        order = [winner, *sorted(others, key=lambda index: -shares[index])]
+        named = order if len(order) <= _SHARES_NAMED + 1 else order[:_SHARES_NAMED]
+        parts = [f"{percent(shares[index])} {self.class_labels[index]}" for index in named]
+        if rest := order[len(named) :]:
+            parts.append(f"{percent(sum(shares[i] for i in rest))} in {len(rest)} other classes")
+        return ", ".join(parts)
+
+    def evidence(self, node: int) -> str:
+        """`5 rows: 100% Yes; 95% interval 57% to 100%`, with a warning if the rows are few."""
+        rows = int(self.rows[node])
+        parts = [counted(rows, "row")]
+        if self.classes is not None:
+            parts[0] += f"{', by weight' * self.is_weighted}: {self.mix(node)}"
+        if interval := self.interval(node):
+            parts.append(f"95% interval {interval}")
+        elif rows > 1 and self._tree.impurity[node] <= 0:
+            parts[0] += ", all alike"
+        if self.is_adjusted:
+            parts.append(f"predicted probability {percent(self.value[node])}")
+        if rows < FEW_ROWS:
+            parts.append("one row proves little" if rows == 1 else "so few rows prove little")
+        return "; ".join(parts)
+
+    def notes(self) -> list[str]:
+        """Sentences on how to read the intervals, to go under a view that shows them."""
+        if self.classes is None and self._tree.n_outputs > 1:
+            return ["A tree of several numeric targets keeps no interval for each."]
+        centre = "median" if self._criterion == "absolute_error" else "mean"
+        subject = f"a leaf's {centre}" if self.classes is None else "the predicted class's share"
+        notes = [f"Intervals are for {subject}, from the training rows: new rows may do worse."]
+        if self.is_weighted:
+            notes.append("Rows were weighted. Intervals count each row once, so they are rough.")
+        if self.is_adjusted:
+            notes.append("Predicted probabilities are adjusted from the rows' own shares.")
+        return notes
+
+    @cached_property
+    def _digits(self) -> int:
+        """Enough to tell nodes apart when the target is large and varies little."""
+        size, spread = np.abs(self.value).max(), np.ptp(self.value)
+        return min(15, 4 + max(0, int(math.log10(size / spread)))) if spread else 6
+
+    def _reach_of_estimates(self) -> Floats:
+        """Half of each node's t interval, from the spread that its impurity records."""
+        from scipy.special import stdtrit
+
+        tree = self._tree
+        variances = tree.impurity
+        if self._criterion == "poisson":  # half the deviance, which is the variance over the mean
+            variances = 2 * variances * self.value
+        elif self._criterion == "absolute_error":  # that of a median, if the errors are normal
+            variances = (math.pi / 2 * variances) ** 2
+        known = (self.rows > 1) & (variances > 0) & (tree.n_outputs == 1)
+        freedoms, places = np.unique(self.rows[known] - 1, return_inverse=True)
+        reach = np.full(tree.node_count, np.nan)
+        reach[known] = stdtrit(freedoms, 0.975)[places] * np.sqrt(
+            variances[known] / freedoms[places]
+        )
+        return reach

@@ -1,0 +1,120 @@
+"""Numbers, dates and durations as people write them, without changing what they mean."""
+
+import math
+from decimal import ROUND_CEILING, Context, Decimal
+
+import numpy as np
+
+from plaintree.table.schema import MICROSECONDS_PER_DAY, Column, Kind
+
+_DURATION_UNITS = (("d", MICROSECONDS_PER_DAY), ("h", 3_600_000_000), ("min", 60_000_000))
+_WHOLE_STEPS = {
+    Kind.INTEGER: 1,
+    Kind.DATE: MICROSECONDS_PER_DAY,
+    Kind.DATETIME: 1,
+    Kind.DURATION: 1,
+}
+
+
+def number(value: float) -> str:
+    """The fewest digits that read back as this very number."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    """An estimate, to this many significant digits but never fewer than its whole part has."""
+    if not value or not 1e-5 <= abs(value) < 1e15:
+        return f"{value + 0.0:.{digits}g}"
+    text = f"{value:.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def percent(share: float) -> str:
+    """A whole percentage that reads 0% or 100% only when it is."""
+    if 0 < share <= 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
+
+
+def quantity(column: Column, value: float) -> str:
+    """A cell of an ordered column, in full."""
+    match column.kind:
+        case Kind.DATE if value % MICROSECONDS_PER_DAY == 0:
+            return str(np.datetime64(int(value) // MICROSECONDS_PER_DAY, "D"))
+        case Kind.DATE | Kind.DATETIME:
+            moment = str(np.datetime64(math.floor(value), "us")).replace("T", " ")
+            moment = moment.rstrip("0").removesuffix(".").removesuffix(":00")
+            return moment + " UTC" * column.zoned
+        case Kind.DURATION:
+            return _duration(math.floor(value))
+        case Kind.FLOAT32 if _float32_at_most(value) == value:
+            return number(float(str(np.float32(value))))
+    return number(value)
+
+
+def threshold(column: Column, cut: float, exact: bool = False) -> str:
+    """The shortest text for `cut` that routes every value of the column's type as `cut` does.
+
+    With `exact` it routes any value so: 42.5 in a column of whole numbers, in place of 42.
+    """
+    if column.kind in (Kind.DATE, Kind.DATETIME, Kind.DURATION):
+        return quantity(column, cut if exact else last_at_most(column, cut))
+    if column.kind is Kind.FLOAT32 and not exact:
+        return _float32_threshold(cut)
+    return number(cut if exact else last_at_most(column, cut))
+
+
+def last_at_most(column: Column, cut: float) -> float:
+    """The highest value of the column's type that goes to the low side of `cut`."""
+    if step := _WHOLE_STEPS.get(column.kind):
+        return float(math.floor(cut) // step * step)
+    return _float32_at_most(cut) if column.kind is Kind.FLOAT32 else cut
+
+
+def first_above(column: Column, cut: float) -> float:
+    """The lowest value of the column's type that goes to the high side of `cut`."""
+    last = last_at_most(column, cut)
+    if column.kind is Kind.FLOAT32:
+        return float(np.nextafter(np.float32(last), np.float32(np.inf)))
+    return max(last + _WHOLE_STEPS.get(column.kind, 0), math.nextafter(cut, math.inf))
+
+
+def is_of_type(column: Column, value: float) -> bool:
+    """False for 42.3 in a column of whole numbers, where a short threshold could mislead."""
+    return math.isnan(value) or last_at_most(column, value) == value
+
+
+def _float32_at_most(value: float) -> float:
+    with np.errstate(over="ignore"):
+        nearest = np.float32(value)
+    return float(nearest if float(nearest) <= value else np.nextafter(nearest, np.float32(-np.inf)))
+
+
+def _float32_threshold(cut: float) -> str:
+    """Digits that hold whether the reader compares in single or in double precision."""
+    last = _float32_at_most(cut)
+    for digits in range(1, 12):
+        text = float(Context(digits, ROUND_CEILING).plus(Decimal(last)))
+        with np.errstate(over="ignore"):
+            if float(np.float32(text)) == last:
+                return number(text)
+    return number(last)
+
+
+def _duration(microseconds: int) -> str:
+    parts, rest = [], abs(microseconds)
+    for unit, length in _DURATION_UNITS:
+        count, rest = divmod(rest, length)
+        if count:
+            parts.append(f"{count}{unit}")
+    if rest or not parts:
+        parts.append(f"{rest / 1e6:.6f}".rstrip("0").removesuffix(".") + "s")
+    text = " ".join(parts)
+    if microseconds >= 0:
+        return text
+    return f"-({text})" if len(parts) > 1 else f"-{text}"

@@ -1,0 +1,171 @@
+"""Names, cells and conditions in words. Every view takes its wording from here.
+
+The results are plain text on one line. Escaping them for a page or a picture is the view's job.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from plaintree.model.conditions import Condition, Interval, LevelSet, Split
+from plaintree.table.schema import Column, Kind
+from plaintree.views.numerals import counted, number, quantity, threshold
+
+MISSING = "missing"
+UNSEEN = "unseen"
+
+# A level that could be taken for part of the sentence around it.
+_NEEDS_QUOTES = re.compile(
+    r'^$|^\s|\s$|[,"]|\s(or|nor|and)(\s|$)|^(missing|unseen|\d+ other levels?)$'
+    r"|^(not|neither|none of|any other)(\s|$)"
+)
+
+
+class Question(NamedTuple):
+    """A split as a picture shows it: the question in the node, and an answer on each edge."""
+
+    text: str
+    left: str
+    right: str
+
+
+def visible(text: object) -> str:
+    """Text with its control and invisible characters spelled out, as `\\n` or `\\x1b`."""
+    text = str(text)
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def label(value: object) -> str:
+    """A level or a class, in quotes only where it could be misread."""
+    if isinstance(value, float):
+        return number(value)
+    text = str(value)
+    if _NEEDS_QUOTES.search(text) or not text.isprintable():
+        return '"' + visible(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+    return text
+
+
+def cell(column: Column, value: float) -> str:
+    """A cell of a `Table` in the user's own words and units."""
+    if math.isnan(value):
+        return MISSING
+    if not column.is_categorical:
+        return quantity(column, value)
+    return label(column.levels[int(value)]) if value < len(column.levels) else UNSEEN
+
+
+def listed(items: Sequence[str], conjunction: str = "or") -> str:
+    """`a`, `a or b`, `a, b or c`."""
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def condition(
+    column: Column, branch: Condition, *, max_levels: int | None = None, exact: bool = False
+) -> str:
+    """A whole condition: `30 < Age <= 49 or missing`, `island is Biscoe`.
+
+    A missing value meets it only if it says so. Past `max_levels`, levels are counted and not
+    named. `exact` keeps the digits of thresholds that the column's type does not need.
+    """
+    name = visible(column.name)
+    if isinstance(branch, LevelSet):
+        return f"{name} is {_levels(column, branch, max_levels)}"
+    if branch.low >= branch.high:
+        return f"{name} is {MISSING}"
+    if branch.low == -math.inf and branch.high == math.inf:
+        return f"{name} is anything" if branch.missing else f"{name} is not {MISSING}"
+    return _bounds(name, column, branch, exact) + f" or {MISSING}" * branch.missing
+
+
+def question(
+    column: Column,
+    split: Split,
+    *,
+    max_levels: int | None = 3,
+    exact: bool = False,
+    gaps: bool = True,
+) -> Question:
+    """`Age <= 49?` with `yes or missing` and `no`; `island?` with the levels of each side.
+
+    Without `gaps` the answers leave out missing and unseen values, for a view that marks them in
+    its own way: `split.left.missing` and `split.left.negated` say whether they go left.
+    """
+    name, (left, right) = visible(column.name), split
+    if isinstance(left, LevelSet):
+        assert isinstance(right, LevelSet)
+        answers = (_side(column, side, max_levels, gaps) for side in (left, right))
+        return Question(f"{name}?", *answers)
+    if left.high == math.inf:
+        return Question(f"{name} is {MISSING}?", "no", "yes")
+    return Question(
+        f"{_bounds(name, column, left, exact)}?",
+        "yes" + f" or {MISSING}" * (gaps and left.missing),
+        "no" + f" or {MISSING}" * (gaps and right.missing),
+    )
+
+
+def is_shortened(column: Column, branch: Condition, max_levels: int | None) -> bool:
+    """Whether `condition` would count some levels in place of naming them."""
+    if max_levels is None or not isinstance(branch, LevelSet):
+        return False
+    return min(len(branch.levels), len(column.levels) - len(branch.levels)) > max_levels + 1
+
+
+def _bounds(name: str, column: Column, branch: Interval, exact: bool) -> str:
+    if branch.high == math.inf:
+        return f"{name} > {threshold(column, branch.low, exact)}"
+    upper = f"{name} <= {threshold(column, branch.high, exact)}"
+    return upper if branch.low == -math.inf else f"{threshold(column, branch.low, exact)} < {upper}"
+
+
+def _levels(column: Column, branch: LevelSet, max_levels: int | None) -> str:
+    """The shorter of what the branch admits and what it does not."""
+    inside = _count_inside(column, branch)
+    if 2 * inside <= len(column.levels) or is_shortened(column, branch, max_levels):
+        return listed(_members(column, branch, max_levels))
+    refused = LevelSet(branch.column, branch.levels, not branch.negated, not branch.missing)
+    items = _members(column, refused, None)
+    if not items:
+        return "anything"
+    if len(items) == 1:
+        text = f"not {items[0]}"
+    elif len(items) == 2:
+        text = f"neither {items[0]} nor {items[1]}"
+    else:
+        text = f"none of {', '.join(items)}"
+    return text + f", or is {MISSING}" * branch.missing
+
+
+def _side(column: Column, branch: LevelSet, max_levels: int | None, gaps: bool) -> str:
+    inside = _count_inside(column, branch)
+    too_many = max_levels is not None and inside > max_levels + 1
+    if too_many and branch.negated and not is_shortened(column, branch, max_levels):
+        if branch.levels:  # the other edge names all of its own
+            return "any other" + f" or {MISSING}" * (gaps and branch.missing)
+        return f"not {MISSING}"
+    return listed(_members(column, branch, max_levels, gaps or not inside))
+
+
+def _count_inside(column: Column, branch: LevelSet) -> int:
+    return len(column.levels) - len(branch.levels) if branch.negated else len(branch.levels)
+
+
+def _members(
+    column: Column, branch: LevelSet, max_levels: int | None, gaps: bool = True
+) -> list[str]:
+    count = _count_inside(column, branch)
+    named = count if max_levels is None or count <= max_levels + 1 else max_levels
+    others = (level for level in range(len(column.levels)) if level not in branch.levels)
+    levels = islice(others if branch.negated else sorted(branch.levels), named)
+    items = [label(column.levels[level]) for level in levels]
+    if named < count:
+        items.append(counted(count - named, "other level"))
+    if gaps and branch.missing:
+        items.append(MISSING)
+    if gaps and branch.negated and column.kind is not Kind.BOOLEAN:
+        items.append(UNSEEN)
+    return items
