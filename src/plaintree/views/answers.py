@@ -1,7 +1,10 @@
 """What each node predicts, and how much its training rows prove."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -67,6 +70,17 @@ class Answers:
         tree = self._tree
         each = tree.weighted_n_node_samples[tree.is_leaf] / tree.leaf_rows
         return bool(np.ptp(each) > 1e-9 * each.max())
+
+    @property
+    def outcomes(self) -> Array:
+        """For each node a number that is equal where `predict` is, and sorts as its answers do."""
+        return self.value if self.classes is None else self.winner
+
+    def answer(self, node: int) -> Any:
+        """What `predict` gives at this node, as a plain Python value."""
+        if self.classes is None:
+            return float(self.value[node])
+        return self.classes.item(self.winner[node])
 
     def prediction(self, node: int) -> str:
         """`Adelie`, or `4207`."""
@@ -146,3 +160,19 @@ class Answers:
             variances[known] / freedoms[places]
         )
         return reach
+
+
+_known: WeakKeyDictionary[Model, list[Answers]] = WeakKeyDictionary()
+
+
+def answers_of(model: Model) -> list[Answers]:
+    """The `Answers` of each output, worked out once for a model."""
+    if model not in _known:
+        _known[model] = [Answers(model, output) for output in range(len(model.schema.outputs))]
+    return _known[model]
+
+
+def prediction_at(outputs: Sequence[Answers], node: int) -> Any:
+    """What `predict` gives at a node: a value, or a tuple of them if there are several targets."""
+    answers = tuple(output.answer(node) for output in outputs)
+    return answers if len(answers) > 1 else answers[0]

@@ -2,6 +2,7 @@
 
 import math
 from decimal import ROUND_CEILING, Context, Decimal
+from functools import lru_cache
 
 import numpy as np
 
@@ -95,6 +96,7 @@ def _float32_at_most(value: float) -> float:
     return float(nearest if float(nearest) <= value else np.nextafter(nearest, np.float32(-np.inf)))
 
 
+@lru_cache(4096)  # both branches of a split ask, and so may all below them
 def _float32_threshold(cut: float) -> str:
     """Digits that hold whether the reader compares in single or in double precision."""
     last = _float32_at_most(cut)

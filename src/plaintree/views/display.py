@@ -1,0 +1,77 @@
+"""Results that read well both in a terminal and in a notebook."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import NamedTuple
+
+# The classes keep a notebook from typesetting `$x$` in a user's text as mathematics.
+_FRAME = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
+
+
+class Grid(NamedTuple):
+    """A table of text. `aligns` has `<` or `>` for each column."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    aligns: str
+
+    def __str__(self) -> str:
+        from rich.cells import cell_len  # a wide character takes two places
+
+        lines = [self.header, *self.rows]
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join(
+            "  ".join(
+                f"{text:{align}{width + len(text) - cell_len(text)}}"
+                for text, align, width in zip(line, self.aligns, widths, strict=True)
+            ).rstrip()
+            for line in lines
+        )
+
+    def html(self) -> str:
+        def row(tag: str, texts: Sequence[str]) -> str:
+            cells = (
+                f'<{tag} style="text-align:{"left" if align == "<" else "right"};'
+                f'white-space:pre-wrap">{escape(text)}</{tag}>'
+                for text, align in zip(texts, self.aligns, strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        body = "".join(row("td", texts) for texts in self.rows)
+        return f"<table><thead>{row('th', self.header)}</thead><tbody>{body}</tbody></table>"
+
+
+def as_html(*blocks: str | Grid) -> str:
+    """Paragraphs and tables for a notebook, with every character of theirs kept as text."""
+    return _FRAME.format(
+        "".join(
+            block.html()
+            if isinstance(block, Grid)
+            else f'<pre style="white-space:pre-wrap">{escape(block)}</pre>'
+            for block in blocks
+        )
+    )
+
+
+class Printable(ABC):
+    """A result that shows itself as its paragraphs and tables."""
+
+    @abstractmethod
+    def _blocks(self) -> Iterator[str | Grid]: ...
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(str, self._blocks()))
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._blocks())
+
+
+class Text(str):
+    """A string that a prompt or a notebook shows line by line."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return _FRAME.format(f"<pre>{escape(self)}</pre>")

@@ -1,0 +1,231 @@
+"""Exact SHAP values, with absent columns averaged over the training rows that took each branch.
+
+Take a leaf, and for each column on its path let `share` be the part of the weight that the
+column's splits pass on, and `follows` be 1 if the row meets their conditions and 0 if not. The
+leaf adds to column i its answer times
+
+    (follows_i - share_i) * integral over t from 0 to 1 of
+        the product over the other columns of (share * (1 - t) + follows * t)
+
+That is a polynomial, so Gauss-Legendre quadrature integrates it exactly. Every term is positive,
+so nothing cancels at any depth, and all rows take the same steps, so they run side by side.
+"""
+
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree import progress
+from plaintree.arrays import Array, Floats
+from plaintree.jit import inlined, kernel, unsigned
+from plaintree.model.model import Model
+from plaintree.model.nodes import FLAG_BITS
+from plaintree.model.routing import goes_left
+from plaintree.model.tree import Tree
+from plaintree.table.table import Table
+from plaintree.threads import run_all, stop_if_abandoned, thread_count
+
+_LANES = 128  # rows that go down a tree together
+_VISITS_PER_CALL = 2**20  # of a row to a node
+_CELLS_PER_TASK = 2**19
+_VISITS_WORTH_A_THREAD = 2**15
+
+
+class _Weighed(NamedTuple):
+    """A tree with the arrays that the kernel needs."""
+
+    nodes: Array
+    levels: Array
+    depths: Array
+    weights: Floats
+    leaf_answers: Floats
+
+    @staticmethod
+    def of(tree: Tree) -> "_Weighed":
+        tree = replace(tree)  # a copy to hold the derived arrays, so that a forest stays small
+        weights, answers = tree.weighted_n_node_samples, tree.answers[tree.is_leaf]
+        arrays = tree.nodes, tree.levels, tree.depths, weights, answers
+        return _Weighed(*(np.require(array, requirements="CAW") for array in arrays))
+
+
+class _Quadrature(NamedTuple):
+    """Gauss-Legendre rules on 0 to 1, end to end. A path of n columns takes `spans[n]`."""
+
+    points: Floats
+    weights: Floats
+    spans: Array
+
+
+class _Path(NamedTuple):
+    """The splits above a node, by depth. Each takes in those above it on the same column."""
+
+    nodes: Array
+    columns: Array
+    shares: Floats
+    follows: Floats  # (depth, lanes)
+    last_on_column: Array  # at a leaf, the depth of each column's last split
+    is_met: Array  # a mark for each column
+    products: Floats  # (points, lanes)
+    sums: Floats  # (2, lanes)
+
+
+def shap_values(model: Model, table: Table, n_jobs: int | None = None) -> Floats:
+    """(rows, columns) for one numeric target, and otherwise (rows, columns, classes or targets)."""
+    trees = [_Weighed.of(tree) for tree in model.forest.trees]
+    n_rows, n_columns = table.n_rows, len(table.columns)
+    depth = max(int(tree.depths.max()) for tree in trees)
+    quadrature = _quadrature(min(depth, n_columns))
+    values = np.zeros((trees[0].leaf_answers.shape[1], n_columns, n_rows))
+    sizes = [len(tree.nodes) for tree in trees]
+    threads = thread_count(n_jobs) if n_rows * sum(sizes) > _VISITS_WORTH_A_THREAD else 1
+    longest = max(_LANES, min(_VISITS_PER_CALL // max(sizes), _CELLS_PER_TASK // n_columns))
+    n_tasks = threads * max(1, -(-n_rows // (longest * threads)))
+    length = max(1, -(-n_rows // n_tasks))
+
+    def explain_from(start: int) -> None:
+        cells = np.array(table.row_block(start, start + length).T, np.float64, order="C")
+        if np.isinf(cells).any():
+            table.refuse_infinity()
+        path = _empty_path(depth, n_columns, len(quadrature.points))
+        for tree in trees:
+            stop_if_abandoned()
+            _add_tree(tree, cells, quadrature, path, values, start)
+        progress.report("Computing SHAP values", min(1, (start + length) / n_rows))
+
+    run_all(explain_from, range(0, n_rows, length), threads)
+    if len(trees) > 1:
+        values /= len(trees)
+    return values[0].T if len(values) == 1 and not model.is_classifier else values.T
+
+
+def expected_value(model: Model) -> Floats | float:
+    """The mean answer over the training rows, from which the SHAP values lead to a row's own."""
+    means = [
+        np.average(tree.answers[tree.is_leaf], 0, tree.weighted_n_node_samples[tree.is_leaf])
+        for tree in map(replace, model.forest.trees)
+    ]
+    mean: Floats = np.mean(means, axis=0)
+    return float(mean[0]) if len(mean) == 1 and not model.is_classifier else mean
+
+
+@cache
+def _quadrature(most_columns: int) -> _Quadrature:
+    needed = (max(1, (n_columns + 1) // 2) for n_columns in range(most_columns + 1))
+    counts = [count if count <= 16 else 1 << (count - 1).bit_length() for count in needed]
+    distinct, places = np.unique(counts, return_inverse=True)
+    points, weights = np.hstack([np.polynomial.legendre.leggauss(count) for count in distinct])
+    stops = np.cumsum(distinct)
+    return _Quadrature((points + 1) / 2, weights / 2, np.c_[stops - distinct, stops][places])
+
+
+def _empty_path(depth: int, n_columns: int, n_points: int) -> _Path:
+    return _Path(
+        nodes=np.empty(depth + 1, np.intp),
+        columns=np.empty(depth, np.intp),
+        shares=np.empty(depth),
+        follows=np.empty((depth, _LANES)),
+        last_on_column=np.empty(depth, np.intp),
+        is_met=np.zeros(n_columns, np.bool_),
+        products=np.empty((n_points, _LANES)),
+        sums=np.empty((2, _LANES)),
+    )
+
+
+@kernel
+def _add_tree(
+    tree: _Weighed, cells: Floats, quadrature: _Quadrature, path: _Path, values: Floats, start: int
+) -> None:
+    """Add to `values` from row `start` on, for the rows of `cells`, shaped (columns, rows)."""
+    for first in range(0, cells.shape[1], _LANES):
+        lanes = unsigned(min(_LANES, cells.shape[1] - first))
+        leaf = 0
+        for node in range(len(tree.nodes)):
+            depth = tree.depths[node]
+            path.nodes[depth] = node
+            if depth:
+                _take_branch(tree, node, cells, first, lanes, path)
+            if not tree.nodes[node].skip:
+                _add_leaf(
+                    tree.leaf_answers[leaf], depth, lanes, quadrature, path, values, start + first
+                )
+                leaf += 1
+
+
+@inlined
+def _take_branch(
+    tree: _Weighed, node: int, cells: Floats, first: int, lanes: int, path: _Path
+) -> None:
+    depth = tree.depths[node] - 1
+    parent = path.nodes[depth]
+    split, is_left = tree.nodes[parent], node == parent + 1
+    column = path.columns[depth] = split.question >> FLAG_BITS
+    path.shares[depth] = tree.weights[node] / tree.weights[parent]
+    follows, asked = path.follows[depth], cells[column, first:]
+    for lane in range(lanes):
+        follows[lane] = goes_left(split, tree.levels, asked[lane]) == is_left
+    for above in range(depth - 1, -1, -1):
+        if path.columns[above] == column:
+            path.shares[depth] *= path.shares[above]
+            for lane in range(lanes):
+                follows[lane] *= path.follows[above, lane]
+            break
+
+
+@inlined
+def _add_leaf(
+    answer: Floats,
+    depth: int,
+    lanes: int,
+    quadrature: _Quadrature,
+    path: _Path,
+    values: Floats,
+    start: int,
+) -> None:
+    n_columns = _find_last_splits(path, depth)
+    first_point, last_point = quadrature.spans[n_columns, 0], quadrature.spans[n_columns, 1]
+    if_strays, effects = path.sums[0], path.sums[1]
+    for lane in range(lanes):
+        if_strays[lane] = 0
+    for point in range(first_point, last_point):
+        t, products = quadrature.points[point], path.products[point]
+        for lane in range(lanes):
+            products[lane] = quadrature.weights[point]
+        for split in path.last_on_column[:n_columns]:
+            if_absent, follows = path.shares[split] * (1 - t), path.follows[split]
+            for lane in range(lanes):
+                products[lane] *= if_absent + follows[lane] * t
+        factor = 1 / (1 - t)  # where the row strays from the path, the share cancels
+        for lane in range(lanes):
+            if_strays[lane] -= products[lane] * factor
+    for split in path.last_on_column[:n_columns]:
+        share, follows = path.shares[split], path.follows[split]
+        for lane in range(lanes):
+            effects[lane] = 0
+        for point in range(first_point, last_point):
+            t, products = quadrature.points[point], path.products[point]
+            factor = (1 - share) / (share * (1 - t) + t)
+            for lane in range(lanes):
+                effects[lane] += products[lane] * factor
+        for lane in range(lanes):
+            effects[lane] = follows[lane] * effects[lane] + (1 - follows[lane]) * if_strays[lane]
+        for part in range(len(answer)):
+            if amount := answer[part]:
+                totals = values[part, path.columns[split], start:]
+                for lane in range(lanes):
+                    totals[lane] += amount * effects[lane]
+
+
+@inlined
+def _find_last_splits(path: _Path, depth: int) -> int:
+    """Fill in `last_on_column`, and count the path's columns."""
+    count = 0
+    for split in range(depth - 1, -1, -1):
+        if not path.is_met[path.columns[split]]:
+            path.is_met[path.columns[split]] = True
+            path.last_on_column[count] = split
+            count += 1
+    for split in range(depth):
+        path.is_met[path.columns[split]] = False
+    return count
