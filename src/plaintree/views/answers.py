@@ -86,7 +86,7 @@ class Answers:
         """`Adelie`, or `4207`."""
         if self.classes is None:
             return rounded(self.value[node], self._digits)
-        return self.class_labels[self.winner[node]]
+        return self.class_labels[int(self.winner[node])]
 
     def interval(self, node: int) -> str:
         """`57% to 100%`, or `4110 to 4304`; empty where the rows give none."""

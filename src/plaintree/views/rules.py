@@ -64,7 +64,7 @@ class Rules(Printable):
         ]
         outcomes = [output.outcomes[tree.is_leaf] for output in reversed(self._outputs)]
         order = np.lexsort([-tree.n_node_samples[tree.is_leaf], *outcomes])
-        self._rules = [rules[index] for index in order.tolist()]
+        self._rules: list[Rule] = [rules[index] for index in order.tolist()]
 
     def __len__(self) -> int:
         return len(self._rules)

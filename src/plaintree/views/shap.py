@@ -47,7 +47,7 @@ class _Weighed(NamedTuple):
         tree = replace(tree)  # a copy to hold the derived arrays, so that a forest stays small
         weights, answers = tree.weighted_n_node_samples, tree.answers[tree.is_leaf]
         arrays = tree.nodes, tree.levels, tree.depths, weights, answers
-        return _Weighed(*(np.require(array, requirements="CAW") for array in arrays))
+        return _Weighed(*(np.require(array, requirements=("C", "A", "W")) for array in arrays))
 
 
 class _Quadrature(NamedTuple):

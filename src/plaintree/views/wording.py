@@ -5,7 +5,7 @@ The results are plain text on one line. Escaping them for a page or a picture is
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -115,6 +115,18 @@ def is_shortened(column: Column, branch: Condition, max_levels: int | None) -> b
     return min(len(branch.levels), len(column.levels) - len(branch.levels)) > max_levels + 1
 
 
+def count_levels(column: Column, branch: LevelSet) -> int:
+    """How many of the column's known levels the branch admits."""
+    return len(column.levels) - len(branch.levels) if branch.negated else len(branch.levels)
+
+
+def admitted_levels(column: Column, branch: LevelSet) -> Iterator[int]:
+    """Those levels, in order."""
+    if not branch.negated:
+        return iter(sorted(branch.levels))
+    return (level for level in range(len(column.levels)) if level not in branch.levels)
+
+
 def _bounds(name: str, column: Column, branch: Interval, exact: bool) -> str:
     if branch.high == math.inf:
         return f"{name} > {threshold(column, branch.low, exact)}"
@@ -124,7 +136,7 @@ def _bounds(name: str, column: Column, branch: Interval, exact: bool) -> str:
 
 def _levels(column: Column, branch: LevelSet, max_levels: int | None) -> str:
     """The shorter of what the branch admits and what it does not."""
-    inside = _count_inside(column, branch)
+    inside = count_levels(column, branch)
     if 2 * inside <= len(column.levels) or is_shortened(column, branch, max_levels):
         return listed(_members(column, branch, max_levels))
     refused = LevelSet(branch.column, branch.levels, not branch.negated, not branch.missing)
@@ -141,7 +153,7 @@ def _levels(column: Column, branch: LevelSet, max_levels: int | None) -> str:
 
 
 def _side(column: Column, branch: LevelSet, max_levels: int | None, gaps: bool) -> str:
-    inside = _count_inside(column, branch)
+    inside = count_levels(column, branch)
     too_many = max_levels is not None and inside > max_levels + 1
     if too_many and branch.negated and not is_shortened(column, branch, max_levels):
         if branch.levels:  # the other edge names all of its own
@@ -150,17 +162,12 @@ def _side(column: Column, branch: LevelSet, max_levels: int | None, gaps: bool) 
     return listed(_members(column, branch, max_levels, gaps or not inside))
 
 
-def _count_inside(column: Column, branch: LevelSet) -> int:
-    return len(column.levels) - len(branch.levels) if branch.negated else len(branch.levels)
-
-
 def _members(
     column: Column, branch: LevelSet, max_levels: int | None, gaps: bool = True
 ) -> list[str]:
-    count = _count_inside(column, branch)
+    count = count_levels(column, branch)
     named = count if max_levels is None or count <= max_levels + 1 else max_levels
-    others = (level for level in range(len(column.levels)) if level not in branch.levels)
-    levels = islice(others if branch.negated else sorted(branch.levels), named)
+    levels = islice(admitted_levels(column, branch), named)
     items = [label(column.levels[level]) for level in levels]
     if named < count:
         items.append(counted(count - named, "other level"))

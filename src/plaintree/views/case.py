@@ -1,0 +1,84 @@
+"""The one row that an explanation is about."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from plaintree.errors import DataError, PlaintreeError
+from plaintree.model.model import Model
+from plaintree.table.schema import Column, Kind
+from plaintree.table.table import Table
+from plaintree.views import wording
+
+
+class Case(NamedTuple):
+    """A row's cells and its leaf. `unseen` holds, by column, the levels that training never saw."""
+
+    columns: tuple[Column, ...]
+    cells: list[float]
+    leaf: int
+    unseen: Mapping[int, object]
+
+    @staticmethod
+    def of(model: Model, table: Table, unseen: Mapping[int, object]) -> "Case":
+        if table.n_rows != 1:
+            raise DataError(
+                f"This takes one row, and was given {table.n_rows:,}. "
+                "Pick one, or call `shap_values` for many."
+            )
+        leaf = int(model.forest.apply(table)[0, 0])
+        return Case(model.schema.columns, table.row_block(0, 1)[0].tolist(), leaf, unseen)
+
+    def is_unseen(self, index: int) -> bool:
+        column = self.columns[index]
+        return column.is_categorical and self.cells[index] >= len(column.levels)
+
+    def value(self, index: int) -> Any:
+        """A cell as a Python value."""
+        if self.is_unseen(index):
+            return self.unseen.get(index, wording.UNSEEN)
+        return as_python(self.columns[index], self.cells[index])
+
+    def words(self, index: int) -> str:
+        """A cell as people read it."""
+        if self.is_unseen(index) and index in self.unseen:
+            return wording.label(self.unseen[index])
+        return wording.cell(self.columns[index], self.cells[index])
+
+
+def as_python(column: Column, cell: float) -> Any:
+    """The value that a model reads as this cell."""
+    if math.isnan(cell):
+        return None
+    if column.is_categorical:
+        return column.levels[int(cell)]
+    if column.kind is Kind.DURATION:
+        return timedelta(microseconds=cell)
+    if column.kind in (Kind.DATE, Kind.DATETIME):
+        return datetime(1970, 1, 1, tzinfo=UTC if column.zoned else None) + timedelta(
+            microseconds=cell
+        )
+    return (
+        int(cell)
+        if column.kind is Kind.INTEGER and cell.is_integer() and abs(cell) < 2**53
+        else cell
+    )
+
+
+def column_indices(columns: Sequence[Column], chosen: Iterable[str | int]) -> list[int]:
+    """Where the columns with these names or positions are."""
+    names = [column.name for column in columns]
+    indices = []
+    for name in chosen:
+        if str(name) in names:
+            indices.append(names.index(str(name)))
+        elif isinstance(name, Integral) and 0 <= name < len(names):
+            indices.append(int(name))
+        else:
+            near = get_close_matches(str(name), names, 1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"Its columns begin {names[:8]}."
+            raise PlaintreeError(f"The model has no column {name!r}. {hint}")
+    return indices

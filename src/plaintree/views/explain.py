@@ -1,0 +1,93 @@
+"""Why a row gets its answer: the path that it takes, in sentences."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from plaintree.model.conditions import Condition, Interval
+from plaintree.model.model import Model
+from plaintree.views import wording
+from plaintree.views.answers import answers_of, prediction_at
+from plaintree.views.case import Case
+from plaintree.views.display import Printable
+from plaintree.views.numerals import counted, is_of_type
+
+_MAX_LEVELS = 5
+
+
+class Step(NamedTuple):
+    """One branch: the row's `value` in `column` meets `condition`, which leads to `node`."""
+
+    node: int
+    column: str
+    value: Any
+    condition: str
+    rows: int  # of training, that came this far
+    sentence: str
+
+
+class Explanation(Printable):
+    """The `steps` from the root to a row's `leaf`, and the `prediction` there. Print it."""
+
+    def __init__(self, model: Model, case: Case) -> None:
+        tree = model.tree
+        self._outputs = answers_of(model)
+        self.leaf = case.leaf
+        self.prediction = prediction_at(self._outputs, case.leaf)
+        self.steps: list[Step] = []
+        node = 0
+        while node != case.leaf:
+            split, right = tree.split(node), int(tree.children_right[node])
+            node, branch = (node + 1, split.left) if case.leaf < right else (right, split.right)
+            self.steps.append(_step(case, branch, node, int(tree.n_node_samples[node])))
+
+    def _blocks(self) -> Iterator[str]:
+        outputs = self._outputs
+        answers = [f"{output.name} is {output.prediction(self.leaf)}" for output in outputs]
+        reason = ", because:" if self.steps else ", as for every row: the tree has no split."
+        width = len(str(len(self.steps)))
+        lines = [f"Predicted {wording.listed(answers, 'and')}{reason}"]
+        for count, step in enumerate(self.steps, 1):
+            lines.append(f"  {count:>{width}}. {step.sentence} {self._remaining(step)}")
+        yield "\n".join(lines)
+        evidence = (
+            f"The answer rests on node {self.leaf}, with {output.evidence(self.leaf)}."
+            for output in outputs
+        )
+        yield "\n".join([*evidence, *outputs[0].notes()])
+
+    def _remaining(self, step: Step) -> str:
+        output = self._outputs[0]
+        if output.classes is None:
+            state = f"{output.name} {output.prediction(step.node)}"
+        else:
+            state = output.mix(step.node)
+        return f"That leaves {counted(step.rows, 'training row')} ({state})."
+
+
+def _step(case: Case, branch: Condition, node: int, rows: int) -> Step:
+    index = branch.column
+    column, cell = case.columns[index], case.cells[index]
+    name, value = wording.visible(column.name), case.words(index)
+    exact = not is_of_type(column, cell)
+    condition = wording.condition(column, branch, max_levels=_MAX_LEVELS, exact=exact)
+    if math.isnan(cell) and not column.has_missing:
+        sentence = (
+            f"{name} is missing, as it never was in training, "
+            f'so the row follows the larger branch: "{condition}".'
+        )
+    elif math.isnan(cell):
+        sentence = f'{name} is missing, and missing values follow the branch "{condition}".'
+    elif case.is_unseen(index):
+        sentence = (
+            f"{name} is {value}, a level that training never saw, "
+            f'so the row follows the larger branch: "{condition}".'
+        )
+    elif isinstance(branch, Interval):
+        bounds = wording.condition(column, branch._replace(missing=False), exact=exact)
+        sentence = f"{name} is {value}, so {bounds}."
+    elif wording.count_levels(column, branch) == 1:
+        sentence = f"{name} is {value}."
+    else:
+        sentence = f'{name} is {value}, which follows the branch "{condition}".'
+    return Step(node, column.name, case.value(index), condition, rows, sentence)
