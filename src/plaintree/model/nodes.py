@@ -43,7 +43,8 @@ def measure_subtrees(is_split: Array, sizes: Array) -> bool:
 def sum_upward(nodes: Array, totals: Floats) -> None:
     """Give each split the sum of its children's rows of `totals`."""
     for node in range(len(nodes) - 1, -1, -1):
-        if skip := nodes[node].skip:
+        skip = nodes[node].skip
+        if skip:
             for part in range(totals.shape[1]):
                 totals[node, part] = totals[node + 1, part] + totals[node + skip, part]
 
@@ -51,7 +52,8 @@ def sum_upward(nodes: Array, totals: Floats) -> None:
 @kernel
 def count_depths(nodes: Array, depths: Array) -> None:
     for node in range(len(nodes)):
-        if skip := nodes[node].skip:
+        skip = nodes[node].skip
+        if skip:
             depths[node + 1] = depths[node + skip] = depths[node] + 1
 
 

@@ -53,6 +53,11 @@ class Answers:
         start = sum(tree.class_counts[:output])
         own = slice(start, start + len(self.classes))
         self.class_labels = [label(name) for name in self.classes]
+        # To follow a number: `98% class 1`, since `98% 1` reads badly.
+        self.class_nouns = [
+            f"class {text}" if text.lstrip("-")[:1].isdigit() else text
+            for text in self.class_labels
+        ]
         self.probabilities = tree.answers[:, own]
         weights = tree.class_weights[:, own]
         self.shares = weights / weights.sum(axis=1, keepdims=True)
@@ -103,7 +108,7 @@ class Answers:
         others = [index for index, share in enumerate(shares) if share and index != winner]
         order = [winner, *sorted(others, key=lambda index: -shares[index])]
         named = order if len(order) <= _SHARES_NAMED + 1 else order[:_SHARES_NAMED]
-        parts = [f"{percent(shares[index])} {self.class_labels[index]}" for index in named]
+        parts = [f"{percent(shares[index])} {self.class_nouns[index]}" for index in named]
         if rest := order[len(named) :]:
             parts.append(f"{percent(sum(shares[i] for i in rest))} in {len(rest)} other classes")
         return ", ".join(parts)

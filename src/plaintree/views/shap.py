@@ -211,7 +211,8 @@ def _add_leaf(
         for lane in range(lanes):
             effects[lane] = follows[lane] * effects[lane] + (1 - follows[lane]) * if_strays[lane]
         for part in range(len(answer)):
-            if amount := answer[part]:
+            amount = answer[part]
+            if amount != 0:
                 totals = values[part, path.columns[split], start:]
                 for lane in range(lanes):
                     totals[lane] += amount * effects[lane]
