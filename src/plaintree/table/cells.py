@@ -1,0 +1,170 @@
+"""One column of NumPy values or Python objects as numbers, before any schema gives it a meaning."""
+
+import datetime as dt
+import sys
+from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Complex, Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.errors import DataError
+from plaintree.table.schema import Kind, Level
+
+_EPOCH = dt.datetime(1970, 1, 1)
+_MICROSECOND = dt.timedelta(microseconds=1)
+_BOOLEANS = (bool, np.bool_)
+_TIMES = (dt.date, np.datetime64)
+_DURATIONS = (dt.timedelta, np.timedelta64)
+_CONTAINERS = (dict, list, set, tuple, np.ndarray)
+
+
+class Cells(NamedTuple):
+    """In a category, `values` index `levels` and -1 is missing. In other kinds NaN is missing."""
+
+    values: Array
+    kind: Kind
+    levels: Sequence[Level | None] = ()  # in any order; some may be unused, equal or missing
+    zoned: bool = False
+    exact: Array | None = None  # the cells that are not missing, where `values` may round them
+
+
+class CellError(DataError):
+    """A fault in a column whose name is not known here. Its message follows that name."""
+
+    def of(self, subject: str) -> DataError:
+        return type(self)(f"{subject} {self}")
+
+
+class CellTypeError(CellError, TypeError):
+    """A cell that is no single value."""
+
+
+def in_row(row: Any) -> str:
+    return f"in row {int(row)} (counting from 0)"
+
+
+def is_missing(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    if value is None or value is np.ma.masked or (pandas and value is pandas.NA):
+        return True
+    return not isinstance(value, _CONTAINERS) and bool(value != value)
+
+
+def as_level(value: Any) -> Level | None:
+    """A category's value as plain text, number or boolean; None if it is missing."""
+    if type(value) is str:
+        return value
+    if is_missing(value):
+        return None
+    if isinstance(value, _BOOLEANS):
+        return bool(value)
+    if isinstance(value, Real | Decimal) and not isinstance(value, _DURATIONS):
+        return (
+            int(value) if isinstance(value, Integral) or float(value).is_integer() else float(value)
+        )
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def from_array(array: Array) -> Cells:
+    """A one-dimensional array of any type. Numbers are not copied."""
+    if isinstance(array, np.ma.MaskedArray):
+        missing = np.ma.getmaskarray(array)
+        return with_gaps(from_array(array.data[~missing]), missing)
+    match array.dtype.kind:
+        case "f":
+            return Cells(array, Kind.FLOAT32 if array.itemsize <= 4 else Kind.NUMBER)
+        case "i" | "u":
+            return Cells(array, Kind.NUMBER)
+        case "b":
+            return Cells(array, Kind.BOOLEAN)
+        case "M" | "m":
+            return from_times(array)
+        case "c":
+            raise CellError("holds complex numbers. Complex data not supported: split it in two.")
+    return from_objects(array.tolist())
+
+
+def with_gaps(present: Cells, missing: Array) -> Cells:
+    """The column whose other cells are `present`."""
+    if not missing.any():
+        return present
+    if present.kind is Kind.CATEGORY:
+        values = np.full(len(missing), -1)
+    else:
+        narrow = present.kind in (Kind.FLOAT32, Kind.BOOLEAN)
+        values = np.full(len(missing), np.nan, np.float32 if narrow else np.float64)
+        if present.exact is None and present.values.dtype.kind in "iu":
+            present = present._replace(exact=present.values)
+    values[~missing] = present.values
+    return present._replace(values=values)
+
+
+def from_times(array: Array, zoned: bool = False) -> Cells:
+    missing = np.isnat(array)
+    exact = array[~missing] if missing.any() else array
+    microseconds = exact.astype(f"{array.dtype.kind}8[us]", copy=False).view(np.int64)
+    kind = Kind.DATETIME if array.dtype.kind == "M" else Kind.DURATION
+    return with_gaps(Cells(microseconds, kind, zoned=zoned, exact=exact), missing)
+
+
+def from_objects(items: Sequence[Any]) -> Cells:
+    """Python values. Those of one sort keep its kind, and a mixture is a category."""
+    types = set(map(type, items))
+    if types <= {float, np.float64}:
+        return Cells(np.array(items, np.float64), Kind.NUMBER)
+    if str in types or np.str_ in types:
+        return _as_category(items, types)
+    if types != {int}:
+        missing = np.fromiter(map(is_missing, items), np.bool_, len(items))
+        if missing.any():
+            present = [item for item, gap in zip(items, missing.tolist(), strict=True) if not gap]
+            return with_gaps(from_objects(present), missing)
+
+    def all_are(*sorts: type) -> bool:
+        return all(issubclass(each, sorts) for each in types)
+
+    if all_are(*_TIMES) or all_are(*_DURATIONS):
+        zoned = any(getattr(item, "tzinfo", None) for item in items)
+        return from_times(np.array([_as_numpy_time(item) for item in items]), zoned)
+    if all_are(*_BOOLEANS) or all_are(np.float32):
+        return from_array(np.array(items))
+    if all_are(Real, Decimal, np.bool_):
+        return _as_numbers(items, whole=all_are(Integral))
+    if all_are(Complex):
+        return from_array(np.array(items, np.complex128))
+    return _as_category(items, types)
+
+
+def _as_numbers(items: Sequence[Any], whole: bool) -> Cells:
+    if whole and (array := np.array(items)).dtype.kind in "iu":
+        return Cells(array, Kind.NUMBER)
+    try:
+        return Cells(np.array(items, np.float64), Kind.NUMBER, exact=np.array(items, object))
+    except OverflowError:
+        raise CellError("holds a number past 1.8e308. Scale it down.") from None
+
+
+def _as_numpy_time(item: Any) -> Any:
+    if hasattr(item, "asm8"):  # pandas' own, which may hold nanoseconds
+        return item.asm8
+    if isinstance(item, dt.datetime):
+        since = item.replace(tzinfo=None) - _EPOCH - (item.utcoffset() or dt.timedelta())
+        return np.datetime64(since // _MICROSECOND, "us")
+    return np.datetime64(item) if isinstance(item, _TIMES) else np.timedelta64(item)
+
+
+def _as_category(items: Sequence[Any], types: set[type]) -> Cells:
+    if np.ma.core.MaskedConstant in types:
+        return from_objects([None if item is np.ma.masked else item for item in items])
+    if any(issubclass(each, _CONTAINERS) for each in types):
+        row = next(row for row, item in enumerate(items) if isinstance(item, _CONTAINERS))
+        raise CellTypeError(
+            f"holds a {type(items[row]).__name__} {in_row(row)}, but each cell of the argument "
+            "must be a string, a number, a date or missing. Spread it over columns, or drop it."
+        )
+    code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    codes = np.fromiter(map(code_of.__getitem__, items), np.intp, len(items))
+    return Cells(codes, Kind.CATEGORY, [as_level(item) for item in code_of])

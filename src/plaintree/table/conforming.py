@@ -1,0 +1,175 @@
+"""Read new rows by a model's schema: columns by name, levels by value, times by instant."""
+
+import datetime as dt
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.errors import DataError, PlaintreeWarning
+from plaintree.table.cells import CellError, Cells, from_objects
+from plaintree.table.encoding import for_each_column, parse_levels
+from plaintree.table.levels import LevelFinder, as_category, recode, used_levels
+from plaintree.table.schema import Column, Kind, Level, Schema
+from plaintree.table.sources import Source, hint, nearest, open_source
+from plaintree.table.table import Table
+
+_UNSEEN_SHOWN = 3
+_MOST_LEVELS_SEARCHED = 20_000
+_PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64})
+_SORTS = {
+    Kind.DATE: "dates",
+    Kind.DATETIME: "dates",
+    Kind.DURATION: "durations",
+    Kind.CATEGORY: "levels",
+}
+
+
+def conform(data: Any, schema: Schema, n_jobs: int | None = None) -> Table:
+    """Any table, or a single row, in the terms of `schema`."""
+    return Reader(schema).read(data, n_jobs)
+
+
+class Reader:
+    """What it takes to read by one schema, kept so that a single row is read in microseconds."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._columns = columns = schema.columns
+        self._names = [column.name for column in columns]
+        self._all_numbers = not any(c.kind in _SORTS or c.is_categorical for c in columns)
+
+    @cached_property
+    def _finders(self) -> list[LevelFinder | None]:
+        return [
+            LevelFinder(column.levels, column.spelling) if column.is_categorical else None
+            for column in self._columns
+        ]
+
+    @cached_property
+    def _cell_readers(self) -> list[tuple[str, dict[Any, float] | None]]:
+        """Each column's name and the codes of the values it knows; None where any number goes."""
+        return [
+            (column.name, finder.codes if finder else {} if column.kind in _SORTS else None)
+            for column, finder in zip(self._columns, self._finders, strict=True)
+        ]
+
+    def read(self, data: Any, n_jobs: int | None = None) -> Table:
+        if type(data) is dict and (row := self._read_plain_row(data)) is not None:
+            return Table(self._columns, row, 1)
+        if (
+            type(data) is np.ndarray
+            and self._all_numbers
+            and data.shape[1:] == (len(self._columns),)
+            and data.dtype.kind in "biuf"
+        ):
+            return Table(self._columns, data, len(data))
+        source = self._matched(open_source(data, schema=self._schema), type(data) is dict)
+        if source.matrix is not None and self._all_numbers:
+            return Table(self._columns, source.matrix, source.n_rows)
+        unseen: dict[int, list[Level]] = {}
+
+        def read_column(index: int) -> Array:
+            cells = source.read(source.parts[index])
+            if finder := self._finders[index]:
+                codes, unseen[index] = _find_levels(cells, finder, self._columns[index])
+                return codes
+            return _as_ordered(cells, self._columns[index])
+
+        arrays = for_each_column(read_column, self._names, source.n_rows, n_jobs)
+        if any(unseen.values()):
+            self._report(unseen)
+        return Table(self._columns, arrays, source.n_rows)
+
+    def _read_plain_row(self, row: dict[Any, Any]) -> Array | None:
+        """None unless every cell is a plain number or a known level."""
+        cells = []
+        try:
+            for name, codes in self._cell_readers:
+                cell = row[name]
+                if codes is not None:
+                    cell = np.nan if cell is None or cell != cell else codes[cell]
+                elif type(cell) not in _PLAIN_NUMBERS and cell is not None:
+                    return None
+                cells.append(cell)
+            return np.array([cells], np.float64)
+        except (KeyError, TypeError, ValueError, OverflowError):
+            return None
+
+    def _matched(self, source: Source, keyed: bool) -> Source:
+        """The source's columns that the model reads, in the model's order."""
+        names, fits = source.names, len(source.parts) == len(self._names)
+        if names is None or not (self._schema.named or keyed or self._names[0] in names):
+            if not fits:
+                raise DataError(
+                    f"X has {len(source.parts)} features, but the model is expecting "
+                    f"{len(self._names)} features as input. Columns without names go by position."
+                )
+            return source
+        if names == self._names or (fits and not self._schema.named and not keyed):
+            return source
+        index_of = {name: index for index, name in enumerate(names)}
+        if absent := [name for name in self._names if name not in index_of]:
+            spare = sorted(set(names) - set(self._names), key=index_of.__getitem__)
+            others = f" (and {len(absent) - 1:,} more of its columns)" if absent[1:] else ""
+            advice = hint(absent[0], spare if nearest(absent[0], spare) else names)
+            raise DataError(
+                f"The model needs the column {absent[0]!r}{others}, which is not in "
+                f"{source.origin}. {advice if names else 'It is empty.'}"
+            )
+        find = source.find if len(index_of) < len(names) else index_of.__getitem__
+        return source.pick([find(name) for name in self._names])
+
+    def _report(self, unseen: dict[int, list[Level]]) -> None:
+        parts = [
+            _describe_unseen(self._columns[index], levels)
+            for index, levels in sorted(unseen.items())
+            if levels
+        ]
+        message = f"Levels not seen in training follow the heavier branch. {' '.join(parts)}"
+        warnings.warn(message, PlaintreeWarning, stacklevel=5)
+
+
+def _find_levels(cells: Cells, finder: LevelFinder, column: Column) -> tuple[Array, list[Level]]:
+    """Each row's code, and the levels that the column never held."""
+    if cells.kind is column.kind is Kind.BOOLEAN:
+        return cells.values, []
+    cells = as_category(cells)
+    codes = [finder.find(level) for level in cells.levels]
+    unseen: list[Any] = []
+    if None in codes:
+        unseen = [cells.levels[index] for index in used_levels(cells) if codes[index] is None]
+    return recode(cells, [len(column.levels) if code is None else code for code in codes]), unseen
+
+
+def _describe_unseen(column: Column, levels: list[Level]) -> str:
+    known = [level for level in column.levels[:_MOST_LEVELS_SEARCHED] if isinstance(level, str)]
+    shown = []
+    for level in levels[:_UNSEEN_SHOWN]:
+        meant = nearest(level, known) if isinstance(level, str) else None
+        shown.append(repr(level) if meant is None else f"{level!r} (did you mean {meant!r}?)")
+    more = f" and {len(levels) - len(shown):,} more" if len(levels) > len(shown) else ""
+    return f"Column {column.name!r}: {', '.join(shown)}{more}."
+
+
+def _as_ordered(cells: Cells, column: Column) -> Array:
+    wanted, found = _SORTS.get(column.kind, "numbers"), _SORTS.get(cells.kind, "numbers")
+    if found == "levels":
+        advice = f"but the model was fitted on {wanted} there. Correct it, or leave it missing."
+        return parse_levels(cells, lambda level: _parse(level, column), np.nan, advice)
+    if found != wanted and not np.isnan(cells.values).all():
+        raise CellError(f"holds {found}, but the model was fitted on {wanted} there. Convert it.")
+    return cells.values
+
+
+def _parse(level: Any, column: Column) -> float:
+    """Text in a column of numbers or dates."""
+    if level in column.spelling.missing or not str(level).strip():
+        return np.nan
+    if column.kind not in _SORTS:
+        return float(level)
+    if column.kind is Kind.DURATION:
+        raise ValueError(level)
+    return float(from_objects([dt.datetime.fromisoformat(level.strip())]).values[0])

@@ -1,0 +1,206 @@
+"""Decide what each column of a training table means, and turn it into a `Table`."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.errors import DataError, PlaintreeError
+from plaintree.table.cells import CellError, Cells, from_array, in_row
+from plaintree.table.levels import sort_levels, used_levels
+from plaintree.table.schema import Column, Kind
+from plaintree.table.sources import Source, is_sparse, open_source
+from plaintree.table.spelling import Spelling
+from plaintree.table.table import Table
+from plaintree.threads import run_all, thread_count
+
+Result = TypeVar("Result")
+
+MOST_SPARSE_CELLS = 2**30  # ranks take up to 4 bytes for every cell, stored or not
+_ROWS_WORTH_THREADS = 20_000
+_PLAIN = Spelling()
+
+
+def encode(data: Any, categorical_features: Any = "from_dtype", n_jobs: int | None = None) -> Table:
+    """Any table as training data. See `conforming` for reading one by a model's schema."""
+    source = open_source(data)
+    _check_size(source)
+    names = source.names or positional_names(len(source.parts))
+    if source.names and len(set(names)) < len(names):
+        for name in names:
+            source.find(name)
+    wanted = _wanted_categories(categorical_features, source)
+    if source.matrix is not None and not any(wanted or ()):
+        return _from_matrix(source, booleans=wanted is None)
+
+    def encode_column(index: int) -> tuple[Column, Array]:
+        name, cells = names[index], source.read(source.parts[index])
+        spelling = source.spellings.get(name, _PLAIN)
+        if wanted and not wanted[index]:
+            cells = _without_levels(cells, must=categorical_features is None)
+        if cells.kind is Kind.BOOLEAN:
+            return Column(name, cells.kind, (False, True), spelling=spelling), cells.values
+        if cells.kind is Kind.CATEGORY or (wanted and wanted[index]):
+            codes, levels = sort_levels(cells)
+            if levels and all(isinstance(level, bool) for level in levels):
+                return Column(name, Kind.BOOLEAN, (False, True), False, spelling), codes + levels[0]
+            return Column(name, Kind.CATEGORY, levels, spelling=spelling), codes
+        _refuse_merging(cells)
+        return Column(name, cells.kind, (), cells.zoned, spelling), cells.values
+
+    columns, arrays = zip(
+        *for_each_column(encode_column, names, source.n_rows, n_jobs), strict=True
+    )
+    return Table(columns, list(arrays), source.n_rows)
+
+
+def for_each_column(
+    work: Callable[[int], Result], names: Sequence[str], n_rows: int, n_jobs: int | None
+) -> list[Result]:
+    """Do each column's `work`, on threads if that pays, and name the column that fails."""
+
+    def attempt(index: int) -> Result:
+        try:
+            return work(index)
+        except CellError as error:
+            raise error.of(f"Column {names[index]!r}") from None
+
+    threads = thread_count(n_jobs) if n_rows >= _ROWS_WORTH_THREADS else 1
+    return run_all(attempt, range(len(names)), threads)
+
+
+def keep_rows(table: Table, rows: Array) -> Table:
+    """The table as if it had only ever held these rows: levels found in no other are forgotten."""
+    table = table.take(rows)
+    columns = list(table.columns)
+    for index, column in enumerate(columns):
+        if column.kind is Kind.CATEGORY:
+            codes = np.nan_to_num(table.cells[index], nan=-1).astype(np.intp)
+            table.cells[index], levels = sort_levels(Cells(codes, column.kind, column.levels))
+            columns[index] = column._replace(levels=levels)
+    return Table(tuple(columns), table.cells, table.n_rows)
+
+
+def positional_names(count: int) -> list[str]:
+    return [f"x{index}" for index in range(count)]
+
+
+def parse_levels(cells: Cells, parse: Callable[[Any], Any], blank: Any, wanted: str) -> Array:
+    """A category's cells as the values that its levels spell."""
+    values = [blank] * (len(cells.levels) + 1)
+    for index in used_levels(cells):
+        if (level := cells.levels[index]) is not None:
+            try:
+                values[index] = parse(level)
+            except (TypeError, ValueError):
+                row = np.argmax(cells.values == index)
+                raise CellError(f"holds {level!r} {in_row(row)}, {wanted}") from None
+    return np.array(values)[cells.values]
+
+
+def _check_size(source: Source) -> None:
+    shape = source.n_rows, len(source.parts)
+    if not shape[0]:
+        raise DataError(f"There are no rows in {source.origin} to learn from.")
+    if not shape[1]:
+        raise DataError(
+            f"There are no columns in {source.origin} to learn from: it has 0 feature(s) "
+            f"(shape={shape}) while a minimum of 1 is required."
+        )
+    if shape[0] * shape[1] > MOST_SPARSE_CELLS and is_sparse(source.matrix):
+        raise DataError(
+            f"This sparse matrix has {shape[0]:,} rows and {shape[1]:,} columns. Fitting takes up "
+            f"to 4 bytes for every cell, zeros too, so the limit is {MOST_SPARSE_CELLS:,} cells. "
+            "Keep fewer columns, or pass categories as they are instead of one-hot."
+        )
+
+
+@lru_cache(maxsize=8)
+def _positional_columns(count: int, kind: Kind) -> tuple[Column, ...]:
+    levels = (False, True) if kind is Kind.BOOLEAN else ()
+    return tuple(Column(name, kind, levels) for name in positional_names(count))
+
+
+def _from_matrix(source: Source, booleans: bool) -> Table:
+    matrix = source.matrix
+    kind = from_array(np.empty(0, matrix.dtype)).kind
+    kind = Kind.NUMBER if kind is Kind.BOOLEAN and not booleans else kind
+    columns = _positional_columns(matrix.shape[1], kind)
+    if _may_round(matrix if isinstance(matrix, np.ndarray) else matrix.data):
+        names = [column.name for column in columns]
+        for_each_column(lambda i: _refuse_merging(source.read(source.parts[i])), names, 0, 1)
+    return Table(columns, matrix, source.n_rows)
+
+
+def _wanted_categories(features: Any, source: Source) -> list[bool] | None:
+    """Which columns the user named as categories; None if their types are to decide."""
+    if isinstance(features, str) and features == "from_dtype":
+        return None
+    count = len(source.parts)
+    listed = [] if features is None else list(features)
+    if listed and all(isinstance(entry, bool | np.bool_) for entry in listed):
+        if len(listed) != count:
+            raise PlaintreeError(
+                f"categorical_features is a mask of {len(listed)}, but there are {count} columns."
+            )
+        return listed
+    wanted = [False] * count
+    for entry in listed:
+        if isinstance(entry, str):
+            try:
+                entry = source.find(entry)
+            except DataError as error:
+                raise DataError(f"In categorical_features: {error}") from None
+        if not isinstance(entry, int | np.integer) or not 0 <= entry < count:
+            raise PlaintreeError(
+                "categorical_features takes a mask, column names, or indices from 0 to "
+                f"{count - 1}, not {entry!r}."
+            )
+        wanted[entry] = True
+    return wanted
+
+
+def _without_levels(cells: Cells, must: bool) -> Cells:
+    """A column that the user did not name as a category: numbers, if it holds numbers."""
+    if cells.kind is Kind.BOOLEAN and must:
+        return cells._replace(kind=Kind.NUMBER)
+    if cells.kind is Kind.CATEGORY and (must or not any(isinstance(v, str) for v in cells.levels)):
+        advice = "but categorical_features=None asks for numbers alone. Leave that parameter out."
+        return from_array(parse_levels(cells, float, np.nan, advice))
+    return cells
+
+
+def _may_round(values: Array) -> bool:
+    if values.itemsize < 8 or values.dtype == np.float64 or not values.size:
+        return False
+    if values.dtype.kind in "iu":
+        return bool(values.max() > 2**53 or values.min() < -(2**53))
+    return values.itemsize > 8
+
+
+def _refuse_merging(cells: Cells) -> None:
+    """Splits are exact in float64, so values that it cannot tell apart must not pass unnoticed."""
+    values = cells.values
+    if cells.exact is None:
+        if not _may_round(values):
+            return
+        exact = values = values[values == values]
+    else:
+        exact = cells.exact
+        values = values if len(values) == len(exact) else values[values == values]
+        finer = exact.dtype.kind in "Mm" and not np.can_cast(
+            exact.dtype, f"{exact.dtype.kind}8[us]"
+        )
+        if finer:
+            finer = bool((exact.view(np.int64) % 1000).any())
+        if not finer and np.abs(values).max(initial=0) < 2**53:
+            return
+    if len(np.unique(exact)) > len(np.unique(values.astype(np.float64))):
+        remedy = "Subtract a common offset, or name it in categorical_features."
+        if exact.dtype.kind in "Mm":
+            remedy = "Round the times to microseconds or coarser, or give them as offsets."
+        raise CellError(
+            f"holds distinct values too close for a 64-bit float to tell apart. {remedy}"
+        )

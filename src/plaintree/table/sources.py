@@ -1,0 +1,221 @@
+"""Whatever users call a table, as columns that can be asked for one at a time."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plaintree.errors import DataError
+from plaintree.table.cells import Cells, from_array, from_objects
+from plaintree.table.schema import Schema
+from plaintree.table.series import from_pandas, from_polars
+from plaintree.table.spelling import Spelling
+
+_NAMES_SHOWN = 12
+
+
+class Source(NamedTuple):
+    """A table as it was handed in. `read(parts[i])` gives column i."""
+
+    names: Sequence[str] | None
+    n_rows: int
+    parts: Any  # one for each column
+    read: Callable[[Any], Cells]
+    matrix: Any = None  # all the cells, if they already are one dense or sparse matrix of numbers
+    spellings: Mapping[str, Spelling] = {}
+    origin: str = "the table"
+
+    def find(self, name: str) -> int:
+        """The index of the one column of this name."""
+        if self.names is None:
+            raise DataError(f"There is no column {name!r}: the columns have no names.")
+        if name not in self.names:
+            raise DataError(
+                f"There is no column {name!r} in {self.origin}. {hint(name, self.names)}"
+            )
+        if self.names.count(name) > 1:
+            raise DataError(f"Several columns of {self.origin} are named {name!r}. Rename them.")
+        return self.names.index(name)
+
+    def pick(self, indices: Sequence[int]) -> "Source":
+        names = self.names and [self.names[index] for index in indices]
+        return self._replace(names=names, parts=[self.parts[i] for i in indices], matrix=None)
+
+
+def nearest(text: str, known: Iterable[str]) -> str | None:
+    """The known spelling that `text` most likely meant."""
+    folded = {each.strip().casefold(): each for each in known}
+    matches = get_close_matches(text.strip().casefold(), folded, n=1)
+    return folded[matches[0]] if matches else None
+
+
+def hint(name: str, names: Sequence[str]) -> str:
+    if (meant := nearest(name, names)) is not None:
+        return f"Did you mean {meant!r}?"
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return f"The columns are {', '.join(map(repr, names[:_NAMES_SHOWN]))}{more}."
+
+
+def is_a(data: Any, module: str, name: str) -> bool:
+    """`isinstance`, without importing a library that nobody has used."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def is_sparse(data: Any) -> bool:
+    return is_a(data, "scipy.sparse", "sparray") or is_a(data, "scipy.sparse", "spmatrix")
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def is_single_value(value: Any) -> bool:
+    return isinstance(value, str | bytes) or not hasattr(value, "__len__") or value is np.ma.masked
+
+
+def open_source(data: Any, target: str | None = None, schema: Schema | None = None) -> Source:
+    """Open any table. With a `schema` it is for prediction, and may be a single row."""
+    if isinstance(data, Source):
+        return data
+    if isinstance(data, np.ndarray):
+        return _from_array(data, one_row=schema is not None)
+    if is_a(data, "pandas", "DataFrame"):
+        return _from_pandas(data)
+    if is_a(data, "polars", "DataFrame"):
+        return Source(data.columns, data.height, data.get_columns(), from_polars)
+    if is_a(data, "polars", "LazyFrame"):
+        return open_source(data.collect())
+    if is_path(data):
+        return _from_file(data, target, schema)
+    if is_sparse(data):
+        return _from_sparse(data, by_row=schema is not None)
+    if isinstance(data, Mapping):
+        return _from_mapping(data)
+    if is_a(data, "pandas", "Series") and schema is not None:
+        return Source(_names(data.index.tolist()), 1, [[v] for v in data.array], from_objects)
+    if isinstance(data, list | tuple):
+        return _from_rows(data, one_row=schema is not None)
+    if hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", "rc")) == 2:
+        import polars as pl
+
+        return open_source(pl.DataFrame(data))
+    if hasattr(data, "__array__"):
+        return open_source(np.asarray(data), target, schema)
+    raise DataError(
+        f"Expected a table, not {type(data).__name__}: a path, a data frame, a two-dimensional "
+        "array, or a list of rows."
+    )
+
+
+def read_column(column: Any) -> Cells:
+    """One column of any library."""
+    if isinstance(column, np.ndarray):
+        return from_array(column)
+    if isinstance(column, list | tuple | range):
+        return from_objects(column)
+    if is_a(column, "pandas", "Series") or is_a(column, "pandas", "Index"):
+        return from_pandas(column.array)
+    if is_a(column, "pandas.api.extensions", "ExtensionArray"):
+        return from_pandas(column)
+    if is_a(column, "polars", "Series"):
+        return from_polars(column)
+    if hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__"):
+        import polars as pl
+
+        return from_polars(pl.Series(column))
+    return from_array(np.asarray(column))
+
+
+def _names(labels: Sequence[Any]) -> list[str] | None:
+    """Labels with no text among them, such as pandas' 0, 1, 2, only give positions."""
+    return list(map(str, labels)) if any(isinstance(label, str) for label in labels) else None
+
+
+def _refuse_shape(shape: tuple[int, ...]) -> DataError:
+    return DataError(
+        f"Expected a table of rows and columns, but its shape is {shape}. Reshape your data: "
+        "`X.reshape(-1, 1)` is one column, and `X.reshape(1, -1)` is one row."
+    )
+
+
+def _from_array(array: Any, one_row: bool) -> Source:
+    if array.dtype.names and array.ndim == 1:
+        return _from_mapping({name: array[name] for name in array.dtype.names})
+    if not np.ma.is_masked(array):
+        array = np.asarray(array)
+    if array.ndim == 1 and one_row:
+        array = array[None]
+    if array.ndim != 2:
+        raise _refuse_shape(array.shape)
+    if array.dtype.kind in "UST":
+        return Source(None, len(array), array.T, _from_matrix_of_text)
+    plain = array.dtype.kind in "biuf" and type(array) is np.ndarray
+    return Source(None, len(array), array.T, from_array, array if plain else None)
+
+
+def _from_matrix_of_text(column: Any) -> Cells:
+    """NumPy turns a whole matrix to text if one column is, so the numbers are turned back."""
+    cells = from_array(column)
+    try:
+        numbers = [float(level or "nan") for level in cells.levels]
+    except ValueError:
+        return cells
+    return from_array(np.array([*numbers, np.nan])[cells.values])
+
+
+def _from_sparse(matrix: Any, by_row: bool) -> Source:
+    if matrix.ndim != 2:
+        raise _refuse_shape(matrix.shape)
+    matrix = matrix.tocsr() if by_row else matrix.tocsc()
+    from_array(matrix.data[:0])  # refuses complex numbers
+
+    def read(index: int) -> Cells:
+        return from_array(matrix[:, [index]].toarray()[:, 0])
+
+    return Source(None, matrix.shape[0], range(matrix.shape[1]), read, matrix)
+
+
+def _from_pandas(frame: Any) -> Source:
+    # The public way builds a Series for each column, which takes as long as a small fit.
+    arrays = getattr(frame, "_iter_column_arrays", None)
+    parts = list(arrays()) if arrays else [series.array for _, series in frame.items()]
+    return Source(_names(frame.columns.tolist()), len(frame), parts, from_pandas)
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> Source:
+    """A row's cells, or a table's columns, by name."""
+    names, parts = _names(list(data)), list(data.values())
+    if any(map(is_single_value, parts)):
+        return Source(names, 1, [[part] for part in parts], from_objects, origin="the row")
+    for name, part in data.items():
+        if len(part) != len(parts[0]):
+            raise DataError(
+                f"Column {name!r} has {len(part):,} rows, but the first has {len(parts[0]):,}."
+            )
+    return Source(names, len(parts[0]) if parts else 0, parts, read_column)
+
+
+def _from_rows(rows: Sequence[Any], one_row: bool) -> Source:
+    if not rows or is_single_value(rows[0]):
+        if not (rows and one_row):
+            raise _refuse_shape((len(rows),))
+        rows = [rows]
+    if hasattr(rows[0], "keys"):
+        keys = list(dict.fromkeys(key for row in rows for key in row.keys()))  # noqa: SIM118
+        parts: list[Any] = [[row.get(key) for row in rows] for key in keys]
+        return Source(_names(keys), len(rows), parts, from_objects)
+    for index, row in enumerate(rows):
+        if is_single_value(row) or len(row) != len(rows[0]):
+            raise DataError(
+                f"Row {index} (counting from 0) lacks the first's {len(rows[0])} cells."
+            )
+    return Source(None, len(rows), list(zip(*rows, strict=True)), from_objects)
+
+
+def _from_file(path: Any, target: str | None, schema: Schema | None) -> Source:
+    from plaintree.table.files import read_table
+
+    return open_source(read_table(path, target=target, schema=schema))._replace(origin=str(path))
