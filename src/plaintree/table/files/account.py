@@ -1,0 +1,63 @@
+"""Tell in a few lines how a file was read."""
+
+from collections import Counter, defaultdict
+
+import polars as pl
+
+from plaintree.table.files.cells import Cells, listed, shown
+from plaintree.table.files.columns import Meaning
+
+_FORMS = {
+    "%d/%m/%Y": "dates with the day first",
+    "%m/%d/%Y": "dates with the month first",
+    "%Y/%m/%d": "dates with the year first",
+    "%H:%M:%S": "times",
+}
+
+
+def account(cells: Cells, meanings: dict[str, Meaning]) -> tuple[str, ...]:
+    """The table's shape, then each decision that a reader might want to check."""
+    kinds = Counter(_kind(meaning.values.dtype) for meaning in meanings.values())
+    files = len({origin.file for origin in cells.origins})
+    source = cells.file if files == 1 else f"{files:,} files"
+    shape = f"{_counted(cells.frame.height, 'row')} and {_counted(len(meanings), 'column')}"
+    mix = ", ".join(f"{count:,} of {kind}" for kind, count in kinds.most_common())
+    lines = [f"Read {source} ({cells.form}): {shape}, {mix}.", *cells.notes]
+    forms, gaps, merges = defaultdict(list), defaultdict(list), []
+    for name, meaning in meanings.items():
+        spelling = meaning.spelling
+        if spelling.form:
+            forms[_FORMS.get(spelling.form, f"numbers written like {spelling.form}")].append(name)
+        for gap in {gap.strip() for gap in spelling.missing} - {""}:
+            gaps[gap].append(name)
+        merges += [
+            f"{shown(text)} as {shown(level)} in {shown(name)}"
+            for text, level in spelling.aliases
+            if text.strip() != level
+        ]
+    lines += [f"Read {listed(map(shown, names))} as {form}." for form, names in forms.items()]
+    if gaps:
+        where = dict.fromkeys(name for names in gaps.values() for name in names)
+        lines.append(
+            f"Took {listed(map(shown, sorted(gaps)))} for missing in {listed(map(shown, where))}."
+        )
+    if merges:
+        lines.append(f"Merged spellings: {listed(merges, most=3)}.")
+    lines += [meaning.remark for meaning in meanings.values() if meaning.remark]
+    if nested := [
+        n for n, kind in cells.frame.schema.items() if kind.is_nested() or kind == pl.Binary
+    ]:
+        lines.append(f"Left out {listed(map(shown, nested))}: a tree cannot split lists or bytes.")
+    return tuple(lines)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _kind(dtype: pl.DataType) -> str:
+    if dtype.is_numeric():
+        return "numbers"
+    if dtype.is_temporal():
+        return "times" if dtype == pl.Duration else "dates"
+    return "true or false" if dtype == pl.Boolean else "text"

@@ -1,0 +1,94 @@
+"""A file's cells before they are given a meaning, and how messages speak of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import polars as pl
+
+from plaintree.errors import DataError
+
+
+class Origin(NamedTuple):
+    """Where a run of rows came from."""
+
+    file: str
+    numbers: pl.Series  # of each row, as an editor or a spreadsheet shows them
+    unit: str = "line"
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Named columns: text as it stands in the file, or typed where the format has types."""
+
+    frame: pl.DataFrame
+    origins: tuple[Origin, ...]
+    form: str  # "comma-separated", "Parquet"
+    notes: tuple[str, ...] = ()
+    has_header: bool = True
+    is_typed: bool = False  # the format tells numbers from text, so "12" is meant as text
+    categorical: frozenset[str] = frozenset()  # columns that the file itself declares so
+    separator: str = ""
+
+    @property
+    def file(self) -> str:
+        return self.origins[0].file
+
+    def place(self, row: int) -> str:
+        """Where a row is: "line 12", with its file if there are several."""
+        for origin in self.origins:
+            if row < len(origin.numbers):
+                break
+            row -= len(origin.numbers)
+        place = f"{origin.unit} {origin.numbers[row]}"
+        return place if self.file == self.origins[-1].file else f"{place} of {origin.file}"
+
+    def cite(self, text: pl.Series, chosen: pl.Series) -> str:
+        """The first few chosen cells, each with its place."""
+        rows = chosen.arg_true()
+        return listed((f"{shown(text[r])} in {self.place(r)}" for r in rows[:3]), len(rows))
+
+
+def aligned(part: Cells, first: Cells) -> Cells:
+    """A later part of a table, with its columns in the order of the first."""
+    if odd := sorted(set(part.frame.columns) ^ set(first.frame.columns)):
+        raise DataError(
+            f"{part.file} from {part.place(0)} on does not have the columns of {first.file}: only "
+            f"one of them has {listed(map(shown, odd))}. Give all rows the same columns."
+        )
+    return replace(part, frame=part.frame[first.frame.columns])
+
+
+def joined(parts: Sequence[Cells]) -> Cells:
+    """Batches, of one file or several, as one table."""
+    first = parts[0]
+    frames = [aligned(part, first).frame for part in parts]
+    try:
+        frame = pl.concat(frames, how="vertical_relaxed", rechunk=False)
+    except pl.exceptions.PolarsError as error:
+        raise DataError(f"The files hold columns of different types: {reason(error)}.") from None
+    return replace(
+        first,
+        frame=frame,
+        origins=tuple(origin for part in parts for origin in part.origins),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+
+
+def shown(text: object) -> str:
+    """A cell or a name in quotes, cut short if it is long."""
+    text = str(text)
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def listed(items: Iterable[str], count: int | None = None, most: int = 4) -> str:
+    """ "a, b and c", or "a, b, c, d and 7 more"."""
+    words = list(items)
+    left_out = (count or len(words)) - len(words[:most])
+    words = words[:most] + ([f"{left_out:,} more"] if left_out else [])
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def reason(error: BaseException) -> str:
+    """The gist of a library's error."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")[:120]

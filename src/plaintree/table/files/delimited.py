@@ -1,0 +1,102 @@
+"""Cut delimited text into a grid of cells, keeping each row's line number and length."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import polars as pl
+
+from plaintree.errors import DataError
+from plaintree.table.files.dialect import BLANKS, Dialect, lines_of
+from plaintree.table.files.layout import Grid
+
+_END = "\x1e"  # a last line, which a quote that is still open swallows
+
+
+def grids(
+    blocks: Iterable[tuple[str, bool]], dialect: Dialect, width: int, file: str, line: int = 1
+) -> Iterator[Grid]:
+    """A grid for each block of text. `width` is the length of an ordinary row."""
+    unfinished = ""
+    for block, is_last in blocks:
+        text = unfinished + block
+        if regular := _split_regular(text, dialect, width, line, is_last):
+            (grid, line), unfinished = regular, ""
+        else:
+            grid, line, unfinished = _split_any(text, dialect, width, line, is_last, file)
+        yield grid
+
+
+def _split_regular(
+    text: str, dialect: Dialect, width: int, line: int, is_last: bool
+) -> tuple[Grid, int] | None:
+    """The fast way, for a block in which every row is whole."""
+    separator = dialect.separator
+    if separator == BLANKS or dialect.escape or dialect.padded or width == 1:
+        return None
+    if not separator.isascii() or ("\r" in text and text.count("\r") != text.count("\r\n")):
+        return None
+    is_quoted = dialect.quote in text
+    if is_quoted and text.count(dialect.quote) % 2:
+        return None
+    try:
+        frame = pl.read_csv(
+            text.encode(),
+            has_header=False,
+            separator=separator,
+            quote_char=dialect.quote if is_quoted else None,
+            schema={str(index): pl.String for index in range(width)},
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+
+    def within_cells(mark: str) -> pl.Series:
+        counts = pl.all().str.count_matches(mark, literal=True)
+        return frame.select(pl.sum_horizontal(counts)).to_series().cast(pl.Int64)
+
+    if frame[:, -1].has_nulls():  # polars pads a short row without saying so
+        between_cells = text.count(separator) - (within_cells(separator).sum() if is_quoted else 0)
+        if between_cells != frame.height * (width - 1):
+            return None
+    following = line + frame.height
+    lines = pl.int_range(line, following, eager=True)
+    if is_quoted and text.count("\n", 0, -1) >= frame.height:
+        breaks = within_cells("\n")
+        lines, following = lines + breaks.cum_sum() - breaks, following + int(breaks.sum())
+    return Grid(frame, lines, pl.repeat(width, frame.height, eager=True), is_last), following
+
+
+def _split_any(
+    text: str, dialect: Dialect, width: int, line: int, is_last: bool, file: str
+) -> tuple[Grid, int, str]:
+    """The grid, the next line's number, and the text of a last row that goes on in the next block."""
+    lines = list(lines_of(text))
+    reader = dialect.reader(chain(lines, [_END]))
+    rows, numbers, done = [], [], 0
+    try:
+        for row in reader:
+            if reader.line_num > len(lines):
+                break
+            if reader.line_num > done + 1:  # a stray quote must not pass for a cell of many lines
+                list(dialect.reader(lines[done : reader.line_num], strict=True))
+            rows.append(row)
+            numbers.append(line + done)
+            done = reader.line_num
+        if is_last and done < len(lines):
+            raise csv.Error
+    except csv.Error:
+        raise DataError(
+            f"{file}: line {line + done} opens a quote that is not closed, or holds a cell of more "
+            f"than {csv.field_size_limit():,} characters. Mend the line; the file may be cut short."
+        ) from None
+    sizes = [len(row) for row in rows]
+    kept = min(max([width, *sizes[:100]]), 2 * width + 10)  # a header may be longer than its rows
+    padded = (row if len(row) == kept else (row + [""] * kept)[:kept] for row in rows)
+    columns = list(zip(*padded, strict=True)) or [()] * kept
+    frame = pl.DataFrame(
+        pl.Series(str(index), column, pl.String) for index, column in enumerate(columns)
+    ).select(pl.when(pl.all() != "").then(pl.all()))
+    grid = Grid(
+        frame, pl.Series(numbers, dtype=pl.Int64), pl.Series(sizes, dtype=pl.Int64), is_last
+    )
+    return grid, line + done, "".join(lines[done:])

@@ -1,0 +1,120 @@
+"""Which characters part and quote the cells of delimited text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from plaintree.table.files.names import loosely
+from plaintree.table.files.options import Options
+
+SAMPLE_LINES = 200
+BLANKS = " "  # any run of blanks and tabs
+NO_SEPARATOR = "\x1f"  # for a single column
+
+# The first wins a tie, as commas are the likeliest to stand inside cells.
+_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", BLANKS: "blank"}
+
+
+class Dialect(NamedTuple):
+    separator: str
+    quote: str = '"'
+    escape: str | None = None
+    padded: bool = False  # blanks may stand before an opening quote
+
+    @property
+    def name(self) -> str:
+        if self.separator == NO_SEPARATOR:
+            return "text"
+        return f"{_NAMES.get(self.separator, repr(self.separator))}-separated"
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
+        if self.separator == BLANKS:
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        return csv.reader(
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=self.padded or self.separator == BLANKS,
+            strict=strict,
+        )
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """Lines with their ends, of any of the three kinds."""
+    return io.StringIO(text, newline="")
+
+
+def find_dialect(text: str, options: Options) -> tuple[Dialect, int]:
+    """The dialect under which most of the first rows are equally long, and that length."""
+    lines = list(islice(lines_of(text[: 1 << 20]), SAMPLE_LINES))
+    sample = "".join(lines)
+    declared = re.match(r'"?sep=([^"\r\n])"?\s', sample)
+    separator = options.separator or (declared[1] if declared else None)
+    names = options.expected_names
+    if not separator and len(names) == 1 and _is_one_column(lines, names[0], options):
+        separator = NO_SEPARATOR
+    dialects = [_with_quoting(mark, sample) for mark in ([separator] if separator else _NAMES)]
+    fits = {dialect: _fit(dialect, lines) for dialect in dialects}
+    best = dialects[0]
+    if not separator:
+        *marked, blanks = dialects
+        best = max(marked, key=lambda dialect: fits[dialect].share)
+        is_aligned = len(re.findall(r"(?m)^.*?\d  +-?\d", sample)) > len(lines) / 2
+        rival = 0 if is_aligned and best.separator == "\t" else fits[best].share
+        if rival < 0.5 and fits[blanks].share > max(0.6, rival) and fits[blanks].is_plausible:
+            best = blanks
+        elif fits[best].share < 0.5 and fits[best].first == 1 and fits[best].rows < 2:
+            best = _with_quoting(NO_SEPARATOR, sample)
+            return best, 1
+    return best, fits[best].width
+
+
+def _is_one_column(lines: list[str], name: str, options: Options) -> bool:
+    """Under the only name that a model needs, "1,5" is one cell."""
+    return bool(options.schema) and loosely(lines[0].replace('"', "")) == loosely(name)
+
+
+def _with_quoting(separator: str, sample: str) -> Dialect:
+    mark = re.escape(separator)
+
+    def count_quoted(quote: str) -> int:
+        return len(
+            re.findall(rf"(?m)(?:^|{mark}) ?{quote}[^{quote}\n]*{quote}(?={mark}|\r?$)", sample)
+        )
+
+    quote = "'" if count_quoted("'") > max(count_quoted('"'), sample.count("\n") / 4) else '"'
+    escaped = re.search(rf"\\{quote}[^{mark}{quote}\r\n]", sample)
+    padded = re.search(rf"{mark} +{quote}(?!{quote}|{mark}|[\r\n])", sample)
+    return Dialect(separator, quote, "\\" if escaped else None, bool(padded))
+
+
+class _Fit(NamedTuple):
+    width: int  # the commonest length of a row, if any has several cells
+    rows: int  # of that length
+    share: float
+    first: int  # the first row's length
+
+    @property
+    def is_plausible(self) -> bool:
+        """Whether this is more than one column of two-word cells."""
+        return self.width > 2 or self.first == self.width
+
+
+def _fit(dialect: Dialect, lines: list[str]) -> _Fit:
+    rows = []
+    with suppress(csv.Error):  # the reading proper names the line
+        for row in dialect.reader(lines):
+            if "".join(row).strip():
+                rows.append(row)
+    rows = [row for row in rows if not row[0].startswith("#")] or rows
+    lengths = Counter(len(row) for row in rows if len(row) > 1)
+    if not lengths:
+        return _Fit(1, 0, 0.0, 1)
+    width = max(lengths, key=lambda length: (lengths[length], length))
+    return _Fit(width, lengths[width], lengths[width] / len(rows), len(rows[0]))

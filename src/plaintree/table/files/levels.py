@@ -1,0 +1,117 @@
+"""Columns of words: which spellings are one level, and which are no level at all."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from plaintree.table.files.gaps import GAPS
+from plaintree.table.schema import Level
+from plaintree.table.spelling import Spelling
+
+_TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True)
+_TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False)
+
+
+def tidied(text: pl.Series) -> pl.Series:
+    """Without padding, and with one form for each character and each run of blanks."""
+    if not text.str.contains(r"[^ -~]|  |^ | $").any():
+        return text
+    plain = text.str.normalize("NFKC").str.replace_all("[\0\u200b\ufeff]", "")
+    return plain.str.replace_all(r"\s+", " ").str.strip_chars()
+
+
+def read_levels(
+    cells: pl.Series, missing: Collection[str], allow_booleans: bool
+) -> tuple[pl.Series, Spelling]:
+    """Merge the spellings of each level into its commonest one."""
+    counts = cells.drop_nulls().alias("text").value_counts(name="rows")
+    tidy = tidied(counts["text"])
+    gaps = GAPS - {"NA"} if _is_code_among_codes(tidy) else GAPS
+    is_gap = tidy.is_in([*gaps, *missing]) | _same_number(tidy, missing)
+    spelt_missing = tuple(sorted(counts["text"].filter(is_gap)))
+    counts = counts.with_columns(key=_keys(tidy)).filter(~is_gap)
+    if allow_booleans and counts.height and counts["key"].is_in(["true", "false"]).all():
+        values = cells.replace_strict(counts["text"], counts["key"] == "true", default=None)
+        return values, Spelling(missing=spelt_missing)
+    level = pl.col("text").str.strip_chars().str.normalize("NFC")
+    counts = counts.with_columns(level=level)
+    if counts["key"].n_unique() < counts.height:
+        rows = pl.col("rows").sum().over("level")
+        shouts = pl.col("level") == pl.col("level").str.to_uppercase()
+        counts = counts.sort(rows, ~shouts, "level", descending=[True, True, False])
+        counts = counts.with_columns(pl.col("level").first().over("key"))
+    merged = counts.filter(pl.col("text") != pl.col("level")).sort("text")
+    aliases = tuple(zip(merged["text"], merged["level"], strict=True))
+    if aliases or spelt_missing:
+        cells = cells.replace(dict(aliases) | dict.fromkeys(spelt_missing))
+    return cells, Spelling(aliases, spelt_missing)
+
+
+def match_levels(
+    cells: pl.Series, levels: tuple[Level, ...], spelling: Spelling, missing: Collection[str]
+) -> pl.Series:
+    """Spell each cell as the model's level is spelled. A level it never saw stays as it is."""
+    text = cells.drop_nulls().unique()
+    tidy = tidied(text)
+    known = pl.Series([str(level) for level in levels], dtype=pl.String)
+    gaps = [*missing, *spelling.missing]
+    found = pl.DataFrame({"text": text}).select(
+        pl.coalesce(
+            pl.when(text.is_in(known.implode())).then(text),
+            text.replace_strict(dict(spelling.aliases), default=None, return_dtype=pl.String),
+            pl.when(~tidy.is_in([*GAPS, *gaps]) & ~_same_number(tidy, gaps)).then(
+                pl.coalesce(
+                    _look_up(tidy.str.to_lowercase(), tidied(known).str.to_lowercase(), known),
+                    _look_up(_as_number(tidy), _as_number(known), known),  # 7 or 7.0 for 007
+                    text.str.strip_chars(),
+                )
+            ),
+            pl.when(tidy.is_in(known.implode())).then(tidy),
+        )
+    )
+    values = cells.replace_strict(text, found.to_series(), default=None, return_dtype=pl.String)
+    if levels and not any(isinstance(level, str) for level in levels):
+        numbers = values.cast(pl.Series(levels, strict=False).dtype, strict=False)
+        return numbers if numbers.null_count() == values.null_count() else values
+    return values
+
+
+def parse_booleans(text: pl.Series) -> pl.Series:
+    return text.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
+
+
+def _keys(tidy: pl.Series) -> pl.Series:
+    """What the spellings of one level share. In a whole alphabet, a and A are two levels."""
+    keys = tidy.str.to_lowercase()
+    is_alphabet = len(tidy) >= 20 and keys.str.len_chars().max() == 1
+    return tidy if is_alphabet else keys
+
+
+def _is_code_among_codes(tidy: pl.Series) -> bool:
+    """Whether NA stands among the likes of US and DE, or EMEA, as Namibia or North America."""
+    if "NA" not in tidy:
+        return False
+    others = tidy.filter(~tidy.is_in(list(GAPS)))
+    if others.is_empty() or not others.str.contains("^[A-Z]{2,5}$").all() or "YES" in others:
+        return False
+    has_regions = others.is_in(["EU", "EMEA", "APAC", "LATAM"]).any()
+    return has_regions or (others.str.len_bytes() == 2).all()
+
+
+def _as_number(text: pl.Series) -> pl.Series:
+    """Null for words, and for codes so long that a float would merge them."""
+    numbers = text.cast(pl.Float64, strict=False)
+    return numbers.set(~(numbers.abs() < 2**53).fill_null(False), None)
+
+
+def _same_number(tidy: pl.Series, texts: Collection[str]) -> pl.Series:
+    numbers = _as_number(pl.Series(list(texts), dtype=pl.String)).drop_nulls()
+    return _as_number(tidy).is_in(numbers.implode()).fill_null(False)
+
+
+def _look_up(keys: pl.Series, known_keys: pl.Series, known: pl.Series) -> pl.Series:
+    """The one known level with each key, or null."""
+    usable = known_keys.is_unique() & known_keys.is_not_null()
+    return keys.replace_strict(
+        known_keys.filter(usable), known.filter(usable), default=None, return_dtype=pl.String
+    )

@@ -1,0 +1,84 @@
+"""Numbers as people write them: 1.234,5 and ($1,200) and 12 %."""
+
+import re
+from typing import NamedTuple
+
+import polars as pl
+
+_CURRENCY = (
+    r"[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč|Rs\.?"
+)
+_MEASURE = r"kg|mg|lbs?|km|cm|mm|ms|min|ml|[kM]?Hz|kWh?|[kMG]B|°[CF]?|km/h|mph|m2"
+_LETTER_MEASURE = r"[gmshlLVW]"  # only after a blank: 1990s is not a time
+_BEFORE = rf"(?:{_CURRENCY}) ?"
+_AFTER = rf"(?: ?(?:%|{_CURRENCY}|{_MEASURE})| {_LETTER_MEASURE})"
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+
+# Text that reads one way with a decimal point and another with a decimal comma, or has no mark.
+EITHER_WAY = r"^[-+]?(?:[1-9][0-9]{0,2}\.[0-9]{3}|[0-9]{1,3})$"
+
+
+class Numbers(NamedTuple):
+    values: pl.Series  # null where the text is no number
+    form: str
+    units: pl.Series | None  # each cell's currency or unit, if any has one
+
+
+def _digits(decimal: str) -> str:
+    point, group = (r"\.", "[, '’]") if decimal == "." else (",", "[. '’]")
+    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
+    whole = rf"(?:[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}|[0-9]+)"
+    return rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}"
+
+
+def _pattern(decimal: str) -> str:
+    digits = _digits(decimal)
+    amount = rf"(?:{_BEFORE})?{digits}{_AFTER}?"
+    return (
+        rf"^(?:[-+]? ?{amount}|{amount}-|{_BEFORE}[-+]{digits}|\({amount}\)"
+        rf"|{_BEFORE}\({digits}\)|{_BEFORE}-|-\??\s(?:{_CURRENCY}))$"  # accounts write 0 as $ -
+    )
+
+
+def looks_numeric(text: pl.Series) -> pl.Series:
+    text = _with_hyphens(text)
+    return text.str.contains(_pattern(".")) | text.str.contains(_pattern(","))
+
+
+def parse_numbers(text: pl.Series, decimal: str) -> Numbers:
+    """Read tidied text. A percentage keeps its scale: 12% is 12."""
+    text = _with_hyphens(text)
+    text = text.set(~text.str.contains(_pattern(decimal)).fill_null(False), None)
+    is_negative = text.str.contains(r"^[^0-9]*[-(]|-$")
+    bare, units = text, None
+    if text.str.contains(r"[^-+0-9eE.,'’() ]").any():
+        bare = text.str.replace(rf"{_BEFORE}|{_AFTER}([-)]?)$", "$1")
+        units = text.str.extract(rf"({_CURRENCY}|%|{_MEASURE}|{_LETTER_MEASURE})")
+    group = "," if decimal == "." else "."
+    digits = bare.str.strip_chars("-+() ").str.replace_all(rf"[{group} '’]", "")
+    digits = digits.str.replace(",", ".", literal=True).replace("", "0")
+    values = digits.cast(pl.Int64, strict=False)
+    if values.null_count() > digits.null_count():
+        values = digits.cast(pl.Float64, strict=False)
+    values = (0 - values).zip_with(is_negative.fill_null(False), values).alias(text.name)
+    is_plain = text.cast(pl.Float64, strict=False).equals(values.cast(pl.Float64))
+    return Numbers(values, "" if is_plain else _form(decimal, units), units)
+
+
+def _with_hyphens(text: pl.Series) -> pl.Series:
+    return text.str.replace("[−–]", "-")
+
+
+def _form(decimal: str, units: pl.Series | None) -> str:
+    """An example of the spelling, from which `decimal_of` and `unit_of` read it back."""
+    number = "1,234.5" if decimal == "." else "1.234,5"
+    unit = None if units is None else units.drop_nulls().first()
+    return f"{number} {unit!s}" if unit else number
+
+
+def decimal_of(form: str) -> str:
+    return form[5] if re.match(r"1[,.]234[,.]5", form) else ""
+
+
+def unit_of(form: str) -> str:
+    return form.partition(" ")[2]

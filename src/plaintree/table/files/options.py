@@ -1,0 +1,60 @@
+"""What the user can say about a file that the file cannot say itself."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from plaintree.errors import PlaintreeError
+from plaintree.table.schema import Schema
+
+DECIMAL_MARKS = (".", ",")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `read_table`, which describes them."""
+
+    target: str | int | None = None
+    schema: Schema | None = None
+    ignore: Iterable[str] = ()
+    categorical: Iterable[str] = ()
+    missing: Iterable[str] = ()
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    dates: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("ignore", "categorical", "missing"):
+            given = getattr(self, name)
+            several = isinstance(given, Iterable) and not isinstance(given, str)
+            values = given if several else () if given is None else (given,)
+            object.__setattr__(self, name, tuple(map(str, values)))
+        if self.separator in ("tab", r"\t"):
+            object.__setattr__(self, "separator", "\t")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise PlaintreeError(f"separator takes one character or 'tab', not {self.separator!r}.")
+        for name, allowed in (("decimal", DECIMAL_MARKS), ("dates", DATE_ORDERS)):
+            if (given := getattr(self, name)) not in (None, *allowed):
+                choices = " or ".join(map(repr, allowed))
+                raise PlaintreeError(f"{name} takes {choices}, not {given!r}.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise PlaintreeError(
+                f"There is no encoding {self.encoding!r}. Usual ones are utf-8, cp1252 and utf-16."
+            ) from None
+
+    @property
+    def expected_names(self) -> list[str]:
+        """Names that the header should hold, which help to find it."""
+        names = [column.name for column in self.schema.columns] if self.schema else []
+        return [*names, self.target] if isinstance(self.target, str) else names
+
+
+def option(name: str, value: str) -> str:
+    """An option as it is typed, for a message that offers it as the remedy."""
+    return f"--{name} {shlex.quote(value) if value.isprintable() else repr(value)}"
