@@ -216,6 +216,7 @@ def _from_rows(rows: Sequence[Any], one_row: bool) -> Source:
 
 
 def _from_file(path: Any, target: str | None, schema: Schema | None) -> Source:
-    from plaintree.table.files import read_table
+    from plaintree.table.files import read_file
 
-    return open_source(read_table(path, target=target, schema=schema))._replace(origin=str(path))
+    reading = read_file(path, target=target, schema=schema)
+    return open_source(reading.frame)._replace(spellings=reading.spellings, origin=str(path))

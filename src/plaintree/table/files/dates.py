@@ -107,9 +107,9 @@ def _clock() -> pl.Expr:
 
 
 def _moments(parts: pl.DataFrame, year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Series:
-    century = pl.when(year.str.len_bytes() == 4).then(pl.lit(""))
-    century = century.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))  # as strptime
-    written = pl.concat_str(century + year.str.zfill(2), month, day, separator="-")
+    century = pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))  # as strptime has it
+    year = pl.when(year.str.len_bytes() == 4).then(year).otherwise(century + year.str.zfill(2))
+    written = pl.concat_str(year, month, day, separator="-")
     moment = written.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False) + _clock()
     is_valid = (_number("hour") <= 24) & (_number("minute") < 60) & (_number("second") <= 60)
     zone = pl.col("zone")

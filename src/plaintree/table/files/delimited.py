@@ -69,7 +69,7 @@ def _split_regular(
 def _split_any(
     text: str, dialect: Dialect, width: int, line: int, is_last: bool, file: str
 ) -> tuple[Grid, int, str]:
-    """The grid, the next line's number, and the text of a last row that goes on in the next block."""
+    """The grid, the next line's number, and any last row that goes on in the next block."""
     lines = list(lines_of(text))
     reader = dialect.reader(chain(lines, [_END]))
     rows, numbers, done = [], [], 0

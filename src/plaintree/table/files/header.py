@@ -22,7 +22,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Row], width: int, options: Options) -> Header:
-    """`rows` are trimmed, and as long as they are in the file; an ordinary one has `width` cells."""
+    """`rows` are trimmed, and as long as in the file; an ordinary one has `width` cells."""
     used = sum(any(_at(row, column) for row in rows[1:] or rows) for column in range(width))
     full = [
         index

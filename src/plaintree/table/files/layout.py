@@ -216,9 +216,7 @@ def _footer_start(grid: Grid, start: int, layout: Layout) -> int:
             break
         elif _is_footer(grid, row, start, filled, is_short):
             stop = row if stop == row + 1 else stop
-        elif not is_short and (len(filled) > 1 or not is_prose(filled[0])):
-            break
-        elif any(map(is_value, filled[:1])):
+        elif is_value(filled[0]) or not (is_short or (len(filled) == 1 and is_prose(filled[0]))):
             break
     return stop
 

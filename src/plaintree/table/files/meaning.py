@@ -85,7 +85,8 @@ class SchemaReader:
         spare = [name for name in cells.frame.columns if name not in inputs]
         found = match_names([output.name for output in outputs], spare)
         if (target := self._options.target) is not None and target not in found:
-            found[outputs[0].name] = find_column(target, cells)
+            name = find_column(target, cells)
+            return {} if name in inputs else {name: _as_column(outputs[0])._replace(name=name)}
         return {found[out.name]: _as_column(out) for out in outputs if out.name in found}
 
     def _as_before(self, name: str, meanings: list[Meaning], cells: Cells) -> list[Meaning]:

@@ -12,6 +12,7 @@ _MEASURE = r"kg|mg|lbs?|km|cm|mm|ms|min|ml|[kM]?Hz|kWh?|[kMG]B|°[CF]?|km/h|mph|
 _LETTER_MEASURE = r"[gmshlLVW]"  # only after a blank: 1990s is not a time
 _BEFORE = rf"(?:{_CURRENCY}) ?"
 _AFTER = rf"(?: ?(?:%|{_CURRENCY}|{_MEASURE})| {_LETTER_MEASURE})"
+_GROUPING = " '\N{RIGHT SINGLE QUOTATION MARK}"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 
 # Text that reads one way with a decimal point and another with a decimal comma, or has no mark.
@@ -25,7 +26,7 @@ class Numbers(NamedTuple):
 
 
 def _digits(decimal: str) -> str:
-    point, group = (r"\.", "[, '’]") if decimal == "." else (",", "[. '’]")
+    point, group = (r"\.", f"[,{_GROUPING}]") if decimal == "." else (",", f"[.{_GROUPING}]")
     lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
     whole = rf"(?:[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}|[0-9]+)"
     return rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}"
@@ -51,11 +52,11 @@ def parse_numbers(text: pl.Series, decimal: str) -> Numbers:
     text = text.set(~text.str.contains(_pattern(decimal)).fill_null(False), None)
     is_negative = text.str.contains(r"^[^0-9]*[-(]|-$")
     bare, units = text, None
-    if text.str.contains(r"[^-+0-9eE.,'’() ]").any():
+    if text.str.contains(rf"[^-+0-9eE.,(){_GROUPING}]").any():
         bare = text.str.replace(rf"{_BEFORE}|{_AFTER}([-)]?)$", "$1")
         units = text.str.extract(rf"({_CURRENCY}|%|{_MEASURE}|{_LETTER_MEASURE})")
     group = "," if decimal == "." else "."
-    digits = bare.str.strip_chars("-+() ").str.replace_all(rf"[{group} '’]", "")
+    digits = bare.str.strip_chars("-+() ").str.replace_all(f"[{group}{_GROUPING}]", "")
     digits = digits.str.replace(",", ".", literal=True).replace("", "0")
     values = digits.cast(pl.Int64, strict=False)
     if values.null_count() > digits.null_count():
