@@ -5,6 +5,7 @@ counting and keeps Ctrl-C clean.
 """
 
 import hashlib
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -78,17 +79,20 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def with_methods(base: Class) -> Class:
-    """Let kernels call the methods of a NamedTuple and of its subclasses, at no cost."""
+def with_methods(named_tuple: Class) -> Class:
+    """Let kernels call the methods that a NamedTuple adds, and their overrides, at no cost."""
+    for name, member in vars(named_tuple).items():
+        is_new = not hasattr(named_tuple.__base__, name)
+        if is_new and inspect.isfunction(member) and not name.startswith("_"):
+            _register_method(named_tuple, name)
+    return named_tuple
 
-    def register(name: str) -> None:
-        def choose(self: Any, *arguments: Any) -> Any:
-            return getattr(self.instance_class, name) if issubclass(self.instance_class, base) else None
 
-        options = {"forceinline": True, **_OPTIONS}
-        overload_method(numba.types.BaseNamedTuple, name, jit_options=options, strict=False)(choose)
+def _register_method(owner: type, name: str) -> None:
+    def choose(self: Any, *arguments: Any) -> Any:
+        kind = self.instance_class
+        return getattr(kind, name) if issubclass(kind, owner) else None
 
-    for name, member in vars(base).items():
-        if callable(member) and not name.startswith("_"):
-            register(name)
-    return base
+    cast(Any, choose).__signature__ = inspect.signature(getattr(owner, name))
+    options = {"forceinline": True, **_OPTIONS}
+    overload_method(numba.types.BaseNamedTuple, name, jit_options=options, strict=False)(choose)

@@ -30,7 +30,9 @@ class Forest:
         self._levels = _joined([tree.levels for tree in trees])
         fitted = [tree.fitted for tree in trees if tree.fitted is not None]
         self._fitted = _joined(fitted) if fitted else None
-        self.trees = tuple(trees) if len(trees) == 1 else tuple(map(self._view, trees, range(len(trees))))
+        self.trees = (
+            tuple(trees) if len(trees) == 1 else tuple(map(self._view, trees, range(len(trees))))
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Forest, (self.trees,)

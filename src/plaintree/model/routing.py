@@ -72,7 +72,9 @@ def descend(
             place = unsigned(places[row])
             for _ in range(2):
                 node = nodes[place]
-                value = cells[row * row_stride + unsigned(node.question >> FLAG_BITS) * column_stride]
+                value = cells[
+                    row * row_stride + unsigned(node.question >> FLAG_BITS) * column_stride
+                ]
                 left = value <= node.threshold if plain else goes_left(node, levels, value)
                 place += (unsigned(node.skip) & (unsigned(left) - unsigned(1))) + unsigned(left)
             places[row] = place

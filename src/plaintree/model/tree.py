@@ -205,7 +205,9 @@ class Tree:
         tops = np.flatnonzero(to_leaves)
         ends = tops + self.subtree_sizes[tops]
         size = self.node_count + 1
-        covered = np.cumsum(np.bincount(tops + 1, minlength=size) - np.bincount(ends, minlength=size))
+        covered = np.cumsum(
+            np.bincount(tops + 1, minlength=size) - np.bincount(ends, minlength=size)
+        )
         kept = np.flatnonzero(covered[:-1] == 0)
         is_split = ~(self.is_leaf | to_leaves)[kept]
         flags = self.flags[kept] * is_split

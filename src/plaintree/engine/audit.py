@@ -1,0 +1,48 @@
+"""The grower's own arithmetic, opened up for those who want to show it."""
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.engine.assembly import assemble
+from plaintree.engine.criteria.contract import Criterion, side_cost
+from plaintree.engine.grower import DEPTH_FIRST
+from plaintree.engine.job import Job
+from plaintree.engine.problem import Limits, Problem, Sample, safe_scale
+from plaintree.jit import kernel
+from plaintree.model.conditions import Split
+
+
+@kernel
+def _score_prefixes(
+    criterion: Criterion, rows: Array, weights: Floats, vector: Floats, impurities: Floats
+) -> None:
+    criterion.node[0].n_rows = len(rows)
+    criterion.survey(rows, weights)
+    criterion.clear(vector)
+    side, own_cost = (0.0, 0.0), 0.0
+    for place in range(len(rows)):
+        side = criterion.add_row(side, vector, place, weights[place])
+        own_cost += criterion.own_cost(place, weights[place])
+        cost = own_cost + side_cost(criterion, side)
+        impurities[place] = cost / criterion.weight(side) if cost > 1e-14 * own_cost else 0.0
+
+
+def running_impurities(problem: Problem, rows: Array, weights: Array) -> Floats:
+    """The impurity of the first of these rows, of the first two, and so on. Weights are above 0."""
+    impurities = np.empty(len(rows))
+    if len(rows):
+        criterion, vector, _ = problem.equip(len(rows))
+        scaled = np.array(weights, np.float64) / safe_scale(weights.max())
+        _score_prefixes(criterion, np.array(rows, np.uint32), scaled, vector, impurities)
+    return problem.true_impurity(impurities)
+
+
+def best_split(problem: Problem, sample: Sample, limits: Limits, column: int) -> Split | None:
+    """How the grower would split this sample if it had only this column."""
+    job = Job(problem, [sample], limits._replace(max_depth=1, max_features=None))
+    waiting = job.roots
+    while len(waiting):
+        grown, waiting = job.run(waiting, DEPTH_FIRST, np.array([column]))
+        job.grown.append(grown)
+    (stump,), _ = assemble(job)
+    return stump.split(0) if stump.node_count > 1 else None

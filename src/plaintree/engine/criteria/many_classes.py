@@ -1,0 +1,186 @@
+"""Any number of classes: the vector, like a bucket, is the weight of each class in the node."""
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.engine.criteria.contract import Criterion, Side, cut_cost, may_reach, side_cost
+from plaintree.jit import inlined, signed, unsigned, with_methods
+
+_counts = np.arange(4096.0)
+X_LOG2_X = _counts * np.log2(np.maximum(_counts, 1))
+
+
+@inlined
+def added_entropy(x_log2_x: Floats, total: float, same: float, weight: float) -> float:
+    """How entropy times weight grows when a class that has `same` of `total` gains `weight`."""
+    if total + weight < len(x_log2_x):
+        whole_total, whole_same, whole_weight = signed(total), signed(same), signed(weight)
+        if (whole_total == total) & (whole_same == same) & (whole_weight == weight):
+            all_grow = x_log2_x[unsigned(whole_total + whole_weight)] - x_log2_x[whole_total]
+            class_grows = x_log2_x[unsigned(whole_same + whole_weight)] - x_log2_x[whole_same]
+            return float(all_grow - class_grows)
+    if weight == 0 or total == 0:
+        return 0.0
+    # This form keeps its digits when one weight dwarfs the others.
+    nats = weight * np.log1p((total - same) / (same + weight)) + total * np.log1p(weight / total)
+    return float((nats - (same * np.log1p(weight / same) if same else 0.0)) / np.log(2))
+
+
+@with_methods
+class ClassWeights(Criterion):
+    """A side is its weight and a term that grows with each row. Classes absent from a node get no
+    slot, so small nodes are quick however many classes there are. Each output numbers its classes
+    after the previous output's; `amounts` holds each class's slot, and `totals` each slot's weight.
+    """
+
+    def added_term(self, total: float, same: float, weight: float) -> float:
+        """How the term grows when a class that has `same` of `total` gains `weight`."""
+        raise NotImplementedError
+
+    def survey(self, rows: Array, weights: Floats) -> None:
+        node, totals, slot_of_class, outputs = (
+            self.node[0],
+            self.totals,
+            self.amounts,
+            self.n_outputs(),
+        )
+        for label in range(len(totals)):
+            totals[label] = 0.0
+        for place in range(len(rows)):
+            for output in range(outputs):
+                label = self.targets[rows[place], output]
+                self.slots[place * outputs + output] = label
+                totals[label] += weights[place]
+        width = 0
+        for label in range(len(totals)):
+            slot_of_class[label], totals[unsigned(width)] = width, totals[label]
+            width += totals[unsigned(width)] > 0
+        for entry in range(len(rows) * outputs if width < len(totals) else 0):
+            self.slots[entry] = slot_of_class[self.slots[entry]]
+        node.width = width
+        whole = self.summary(rows, weights)
+        node.weight = whole[0]
+        node.cost = node.uncut_cost = side_cost(self, whole) if width > outputs else 0.0
+
+    def summary(self, rows: Array, weights: Floats) -> Side:
+        """The surveyed node as one side."""
+        total = term = 0.0
+        for slot in range(self.width()):
+            term += self.added_term(total, 0.0, self.totals[slot])
+            total += self.totals[slot]
+        return total, term
+
+    def clear(self, vector: Floats) -> None:
+        for slot in range(self.width()):
+            vector[slot] = 0.0
+
+    def add_row(self, side: Side, vector: Floats, place: int, weight: float) -> Side:
+        term, outputs = side[1], self.n_outputs()
+        for output in range(outputs):
+            slot = self.slots[unsigned(place * outputs + output)]
+            term += self.added_term(side[0], vector[slot], weight) / outputs
+            vector[slot] += weight
+        return side[0] + weight, term
+
+    def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
+        for output in range(self.n_outputs()):
+            buckets[at + self.slots[unsigned(place * self.n_outputs() + output)]] += weight
+
+    def bucket_weight(self, buckets: Floats, at: int) -> float:
+        total = 0.0
+        for slot in range(unsigned(self.width())):
+            total += buckets[at + slot]
+        return total
+
+    def dimensions(self) -> int:
+        return 1 if self.width() == 2 else self.width()
+
+    def coordinate(self, buckets: Floats, at: int, dimension: int) -> float:
+        return float(buckets[at + unsigned(dimension)])
+
+    def adds_buckets(self) -> bool:
+        return True
+
+    def add_bucket(self, side: Side, vector: Floats, buckets: Floats, at: int) -> Side:
+        total, term = side
+        for slot in range(unsigned(self.width())):
+            weight = buckets[at + slot]
+            term += self.added_term(total, vector[slot], weight)
+            vector[slot] += weight
+            total += weight
+        return total, term
+
+    def floor(
+        self, left: Side, right: Side, vector: Floats, buckets: Floats, at: int, ceiling: float
+    ) -> float:
+        # Each of the bucket's rows adds at least a known cost to whichever side it joins.
+        if not may_reach(self, left, right, ceiling):
+            return np.inf
+        floor, inside = cut_cost(self, left, right), self.bucket_weight(buckets, at)
+        if right[0] < 1e-4 * self.node[0].weight:  # subtracting would leave too few digits
+            return floor
+        left_cost, right_cost = side_cost(self, left), side_cost(self, right)
+        for slot in range(unsigned(self.width())):
+            weight = buckets[at + slot]
+            on_right = max(self.totals[slot] - vector[slot] - weight, 0.0)
+            floor += weight * min(
+                self.least_added_cost(left[0], left_cost, vector[slot], inside, weight),
+                self.least_added_cost(right[0], right_cost, on_right, inside, weight),
+            )
+        return floor
+
+    def least_added_cost(
+        self, total: float, cost: float, same: float, joining: float, same_joining: float
+    ) -> float:
+        """The least that each unit of a class adds to a side, of which it has `same`, when at most
+        `joining` weight joins it, `same_joining` of that class.
+        """
+        raise NotImplementedError
+
+
+class Gini(ClassWeights):
+    """The term is the weight of all ordered pairs of rows that differ in class."""
+
+    def added_term(self, total: float, same: float, weight: float) -> float:
+        return 2 * weight * (total - same)
+
+    def least_added_cost(
+        self, total: float, cost: float, same: float, joining: float, same_joining: float
+    ) -> float:
+        return (2 * (total - same) - cost) * (1 / (total + joining))
+
+
+class Entropy(ClassWeights):
+    """The term is the cost itself, in bits."""
+
+    def added_term(self, total: float, same: float, weight: float) -> float:
+        return added_entropy(self.extra, total, same, weight)
+
+    def mass(self, side: Side) -> float:
+        return side[1] * side[0]
+
+    def least_added_cost(
+        self, total: float, cost: float, same: float, joining: float, same_joining: float
+    ) -> float:
+        if same_joining == 0:
+            return 0.0
+        return float(np.log2((total + same_joining) / (same + same_joining)))
+
+
+class ManyOutputGini(Gini):
+    def n_outputs(self) -> int:
+        return int(self.targets.shape[1])
+
+    def summary(self, rows: Array, weights: Floats) -> Side:
+        side = 0.0, 0.0
+        self.clear(self.totals)
+        for place in range(len(rows)):
+            side = self.add_row(side, self.totals, place, weights[place])
+        return side
+
+    def adds_buckets(self) -> bool:
+        return False
+
+
+class ManyOutputEntropy(Entropy, ManyOutputGini):
+    pass

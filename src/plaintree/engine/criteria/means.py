@@ -1,0 +1,201 @@
+"""Criteria whose prediction is a mean. Rows count by their deviation from the node's own mean,
+which keeps every digit that matters however far the targets lie from zero.
+"""
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.engine.criteria.contract import Criterion, Side, cut_cost
+from plaintree.jit import inlined, unsigned, with_methods
+
+_WEIGHT, _BELOW, _ABOVE = range(3)  # a bucket: its weight, and its summed deviations by sign
+
+
+@with_methods
+class SquaredError(Criterion):
+    """A side is its weight and its summed deviations."""
+
+    def mass_about(self, centre: float, weight: float, deviation: float) -> float:
+        """The mass of one output."""
+        return -deviation * deviation
+
+    def row_cost(self, centre: float, deviation: float) -> float:
+        return deviation * deviation
+
+    def survey(self, rows: Array, weights: Floats) -> None:
+        node, amounts, outputs = self.node[0], self.amounts, self.n_outputs()
+        cost = uncut_cost = 0.0
+        for output in range(outputs):
+            total = weighted = 0.0
+            low, high = np.inf, -np.inf
+            for place in range(len(rows)):
+                target = amounts[place * outputs + output] = self.targets[rows[place], output]
+                total += weights[place]
+                weighted += weights[place] * target
+                low, high = min(low, target), max(high, target)
+            centre = min(max(weighted / total, low), high)
+            own = deviations = 0.0
+            for place in range(len(rows)):
+                deviation = amounts[place * outputs + output] - centre
+                amounts[place * outputs + output] = weights[place] * deviation
+                self.slots[place] = _BELOW + (deviation > 0)
+                deviations += weights[place] * deviation
+                own += weights[place] * self.row_cost(centre, deviation)
+            uncut = self.mass_about(centre, total, deviations) / total
+            uncut_cost += uncut
+            cost += max(own + uncut, 1e-300) if low < high else 0.0
+            self.totals[output], self.totals[outputs + output] = centre, deviations / total
+            node.weight = total
+            node.per_deviation_above = 1 / max(high - centre, 1e-300)
+            node.per_deviation_below = 1 / min(low - centre, -1e-300)
+        node.cost, node.uncut_cost = cost / outputs, uncut_cost / outputs
+
+    def answer(self, output: int) -> float:
+        return float(self.totals[output] + self.totals[self.n_outputs() + output])
+
+    def add_row(self, side: Side, vector: Floats, place: int, weight: float) -> Side:
+        return side[0] + weight, side[1] + self.amounts[place]
+
+    def mass(self, side: Side) -> float:
+        return self.mass_about(self.totals[0], side[0], side[1])
+
+    def own_cost(self, place: int, weight: float) -> float:
+        cost, outputs = 0.0, self.n_outputs()
+        for output in range(outputs):
+            cost += self.row_cost(
+                self.totals[output], self.amounts[place * outputs + output] / weight
+            )
+        return cost * weight / outputs
+
+    def prediction(self, side: Side, vector: Floats) -> float:
+        return float(self.totals[0] + side[1] / side[0])
+
+    def width(self) -> int:
+        return 3
+
+    def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
+        buckets[at] += weight
+        buckets[at + self.slots[place]] += self.amounts[place]
+
+    def coordinate(self, buckets: Floats, at: int, dimension: int) -> float:
+        return float(buckets[at + unsigned(_BELOW)] + buckets[at + unsigned(_ABOVE)])
+
+    def adds_buckets(self) -> bool:
+        return True
+
+    def add_bucket(self, side: Side, vector: Floats, buckets: Floats, at: int) -> Side:
+        return side[0] + buckets[at], side[1] + self.coordinate(buckets, at, 0)
+
+    def is_hopeless(
+        self, left: Side, right: Side, below: float, above: float, ceiling: float
+    ) -> bool:
+        """A quick test: would even weightless rows with these deviations fail to reach `ceiling`?"""
+        on_left = max(left[1] + above, -left[1] - below)
+        on_right = max(right[1] + above, -right[1] - below)
+        gain = on_left * on_left * right[0] + on_right * on_right * left[0]
+        return gain < -ceiling * (left[0] * right[0])
+
+    def floor(
+        self, left: Side, right: Side, vector: Floats, buckets: Floats, at: int, ceiling: float
+    ) -> float:
+        below, above = buckets[at + unsigned(_BELOW)], buckets[at + unsigned(_ABOVE)]
+        if self.is_hopeless(left, right, below, above, ceiling):
+            return np.inf
+        # Cost is concave, so it is least where the bucket parts by sign, with one part as light as
+        # the node's extreme deviations allow.
+        lightest_above = above * self.node[0].per_deviation_above
+        lightest_below = below * self.node[0].per_deviation_below
+        slack, floor = max(buckets[at] - lightest_above - lightest_below, 0.0), np.inf
+        for to_above in slack, 0.0:
+            up, down = lightest_above + to_above, lightest_below + (slack - to_above)
+            rising = cut_cost(
+                self, (left[0] + down, left[1] + below), (right[0] + up, right[1] + above)
+            )
+            falling = cut_cost(
+                self, (left[0] + up, left[1] + above), (right[0] + down, right[1] + below)
+            )
+            floor = min(floor, rising, falling)
+        return floor
+
+
+@with_methods
+class Poisson(SquaredError):
+    """Half the Poisson deviance. A side whose targets are all 0 cannot be a node."""
+
+    def mass_about(self, centre: float, weight: float, deviation: float) -> float:
+        if deviation == 0:
+            return 0.0
+        return -weight * weight * self.row_cost(centre, deviation / weight)
+
+    def row_cost(self, centre: float, deviation: float) -> float:
+        target = centre + deviation
+        return float(target * np.log1p(deviation / centre) - deviation if target > 0 else centre)
+
+    def is_positive(self, centre: float, weight: float, deviation: float) -> bool:
+        return deviation > (1e-12 - 1) * weight * centre
+
+    def is_possible(self, side: Side) -> bool:
+        return self.is_positive(self.totals[0], side[0], side[1])
+
+    def is_hopeless(
+        self, left: Side, right: Side, below: float, above: float, ceiling: float
+    ) -> bool:
+        return False
+
+
+class ManyOutputSquaredError(SquaredError):
+    """A side is its weight and its mass. The vector has each output's summed deviations."""
+
+    def n_outputs(self) -> int:
+        return int(self.targets.shape[1])
+
+    def clear(self, vector: Floats) -> None:
+        for output in range(self.n_outputs()):
+            vector[output] = 0.0
+
+    def add_row(self, side: Side, vector: Floats, place: int, weight: float) -> Side:
+        total, mass, outputs = side[0] + weight, 0.0, self.n_outputs()
+        for output in range(outputs):
+            vector[output] += self.amounts[place * outputs + output]
+            mass += self.mass_about(self.totals[output], total, vector[output])
+        return total, mass / outputs
+
+    def mass(self, side: Side) -> float:
+        return side[1]
+
+    def width(self) -> int:
+        return 1 + self.n_outputs()
+
+    def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
+        buckets[at] += weight
+        for output in range(self.n_outputs()):
+            buckets[at + unsigned(1 + output)] += self.amounts[place * self.n_outputs() + output]
+
+    def dimensions(self) -> int:
+        return self.n_outputs()
+
+    def coordinate(self, buckets: Floats, at: int, dimension: int) -> float:
+        return float(buckets[at + unsigned(1 + dimension)])
+
+    def adds_buckets(self) -> bool:
+        return False
+
+
+class ManyOutputPoisson(ManyOutputSquaredError, Poisson):
+    """A side that is impossible for any output has its weight negated, until a row mends it."""
+
+    def add_row(self, side: Side, vector: Floats, place: int, weight: float) -> Side:
+        total, mass = _add_deviations(self, (abs(side[0]), side[1]), vector, place, weight)
+        possible = True
+        for output in range(self.n_outputs()):
+            possible &= self.is_positive(self.totals[output], total, vector[output])
+        return total if possible else -total, mass
+
+    def weight(self, side: Side) -> float:
+        return abs(side[0])
+
+    def is_possible(self, side: Side) -> bool:
+        return side[0] > 0
+
+
+_add_deviations = inlined(ManyOutputSquaredError.add_row)

@@ -1,0 +1,151 @@
+"""Grow trees: which nodes go to which thread, and in what order."""
+
+import heapq
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+
+from plaintree import progress
+from plaintree.arrays import Array
+from plaintree.engine.assembly import assemble
+from plaintree.engine.grower import DEPTH_FIRST, ONE_LEVEL, SEARCH_ONLY, Output
+from plaintree.engine.job import CELLS_PER_CALL, Job
+from plaintree.engine.problem import Limits, Problem, Sample
+from plaintree.engine.workspace import TIE_TOLERANCE
+from plaintree.model.tree import Tree
+from plaintree.threads import run_all
+
+_CELLS_WORTH_A_THREAD = 2**17
+
+
+def grow(problem: Problem, samples: Sequence[Sample], limits: Limits, threads: int) -> list[Tree]:
+    """A tree for each sample. The number of threads never changes the result."""
+    if limits.max_leaf_nodes is not None:
+        jobs = [Job(problem, [sample], limits) for sample in samples]
+        share = max(1, threads // len(jobs))
+        return run_all(
+            lambda job: _grow_best_first(job, limits.max_leaf_nodes or 0, share), jobs, threads
+        )
+    job = Job(problem, samples, limits)
+    waiting = job.roots
+    # Large nodes are split a level at a time, until the subtrees can be dealt out evenly.
+    largest_task = max(_CELLS_WORTH_A_THREAD, _cells(job, waiting).sum() // (2.5 * threads))
+    if threads == 1:
+        largest_task = 4 * CELLS_PER_CALL
+    while (large := _cells(job, waiting) > largest_task).any():
+        children = _split_level(job, waiting[large], threads)[1]
+        waiting = np.concatenate([waiting[~large], children])
+
+    def finish(stack: Array) -> None:
+        while len(stack):
+            before = _rows(stack).sum()
+            grown, stack = job.run(stack, DEPTH_FIRST)
+            job.grown.append(grown)
+            job.rows_settled += before - _rows(stack).sum()
+            progress.report("Growing", job.rows_settled / len(job.rows))
+
+    if threads == 1 or _cells(job, waiting).sum() <= _CELLS_WORTH_A_THREAD:
+        finish(waiting[::-1])
+    else:
+        run_all(finish, [waiting[[node]] for node in np.argsort(-_rows(waiting))], threads)
+    return assemble(job)[0]
+
+
+def _rows(nodes: Array) -> Array:
+    return np.asarray(nodes["stop"] - nodes["start"])
+
+
+def _cells(job: Job, nodes: Array) -> Array:
+    """About how much work searching each node is."""
+    may_split = (nodes["depth"] < job.rules.max_depth) & ~nodes["must_be_leaf"]
+    return np.asarray(_rows(nodes) * may_split * job.rules.columns_to_try * job.effort)
+
+
+def _split_level(job: Job, nodes: Array, threads: int) -> tuple[Array, Array]:
+    """Split each node once. Their GROWN records, and the children of those that split."""
+    cells = _cells(job, nodes)
+    threads = threads if cells.sum() > _CELLS_WORTH_A_THREAD else 1
+    shortlists = _shortlists(job, nodes, cells, threads)
+    tasks = [(nodes[[node]], columns) for node, columns in shortlists.items()]
+    others = np.array([node for node in np.argsort(-cells) if node not in shortlists], np.intp)
+    n_runs = min(len(others), 2 * threads - 1)
+    tasks += [(nodes[others[run::n_runs]], job.problem.tie_order) for run in range(n_runs)]
+
+    def split(task: tuple[Array, Array]) -> list[tuple[Output, Array]]:
+        (queue, columns), results = task, []
+        while len(queue):
+            grown, rest = job.run(queue, ONE_LEVEL, columns)
+            untouched = len(queue) - len(grown.nodes)
+            results.append((grown, rest[untouched:]))
+            queue = rest[:untouched]
+        return results
+
+    results = [result for some in run_all(split, tasks, threads) for result in some]
+    job.grown += [grown for grown, _ in results]
+    progress.report("Growing")
+    records = np.concatenate([grown.nodes for grown, _ in results])
+    return records, np.concatenate([children for _, children in results])
+
+
+def _shortlists(job: Job, nodes: Array, cells: Array, threads: int) -> dict[int, Array]:
+    """Search by shares of their columns the nodes too large for one thread or one call.
+
+    Each is left with the shares' winners that might tie, for the kernel to choose among.
+    """
+    order = job.problem.tie_order
+    too_large = cells > max(
+        2 * _CELLS_WORTH_A_THREAD, min(1.3 * cells.sum() / threads, 4 * CELLS_PER_CALL)
+    )
+    if job.rules.shuffle or len(order) < 4 or not too_large.any():
+        return {}
+    tasks = []
+    for node in np.flatnonzero(too_large).tolist():
+        n_shares = min(len(order), threads * -(-cells[node] // (4 * CELLS_PER_CALL * threads)))
+        tasks += [(node, order[share::n_shares]) for share in range(n_shares)]
+    found = run_all(
+        lambda task: job.run(nodes[[task[0]]], SEARCH_ONLY, task[1])[0].nodes, tasks, threads
+    )
+    shortlists = {}
+    for node in {node for node, _ in tasks}:
+        winners = np.concatenate(
+            [one for one, task in zip(found, tasks, strict=True) if task[0] == node]
+        )
+        margin = 100 * TIE_TOLERANCE * winners["impurity"] * winners["weight"]
+        close = winners["column"][winners["gain"] >= winners["gain"].max() - margin]
+        shortlists[node] = order[(order[:, None] == close).any(axis=1)]
+    return shortlists
+
+
+def _grow_best_first(job: Job, max_leaves: int, threads: int) -> Tree:
+    """Grow whatever may be among the best splits, a level at a time, and then keep those.
+
+    A split is made before another only if the least gain on its path, its promise, is no lower.
+    """
+    waiting, promise_at, promises = job.roots, {0: np.inf}, np.empty(0)
+    while len(waiting):
+        records, children = _split_level(job, waiting, threads)
+        splits = records[records["column"] >= 0]
+        inherited = [promise_at[start] for start in splits["start"].tolist()]
+        promised = np.minimum(splits["gain"], inherited)
+        promises = np.sort(np.concatenate([promises, promised]))[-(max_leaves - 1) :]
+        needed = promises[0] * (1 - 1e-6) if len(promises) == max_leaves - 1 else 0
+        children["must_be_leaf"] = np.repeat(promised < needed, 2)
+        promise_at = dict(
+            zip(children["start"].tolist(), np.repeat(promised, 2).tolist(), strict=True)
+        )
+        waiting = children
+    (tree,), gains = assemble(job)
+    # Rounded, so that gains that differ by the order of their sums tie, and go to the first node.
+    losses = (-gains / (gains.max() or 1)).astype(np.float32).tolist()
+    rights, to_leaves = tree.children_right.tolist(), np.ones(tree.node_count, np.bool_)
+    frontier = [(losses[0], 0)] if tree.node_count > 1 else []
+    for leaves in count(1):
+        if not frontier or leaves == max_leaves:
+            break
+        node = heapq.heappop(frontier)[1]
+        to_leaves[node] = False
+        for child in node + 1, rights[node]:
+            if rights[child] >= 0:
+                heapq.heappush(frontier, (losses[child], child))
+    return tree.collapse(to_leaves)

@@ -1,0 +1,84 @@
+"""Carry out a node's best cut: write it down, and move each row to its side."""
+
+from typing import Any
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.engine.levels import level_slot
+from plaintree.engine.ranks import MISSING
+from plaintree.engine.sorting import sort
+from plaintree.engine.workspace import TIE_TOLERANCE, Workspace, entry, key_of
+from plaintree.jit import inlined, signed, step, unsigned
+from plaintree.model.nodes import BY_LEVELS, LEVELS_LEFT, MISSING_LEFT
+
+NO_ROW = 0xFFFFFFFF
+
+
+@inlined
+def _is_heavier(weight: float, other: float) -> bool:
+    return weight > other * (1 + TIE_TOLERANCE)
+
+
+@inlined
+def describe_ordered(search: Any, keys: Array, rows: Array, grown: Any) -> None:
+    """Note the rows on either side of the cut, whose values will give the threshold."""
+    below, above, cut = unsigned(0), ~unsigned(0), unsigned(search.cut)
+    for place in range(len(rows)):
+        packed = entry(keys[place], rows[place])
+        below = max(below, packed if keys[place] <= cut else unsigned(0))
+        above = min(above, ~unsigned(0) if keys[place] <= cut else packed)
+    grown.row_below, grown.row_above = (
+        below,
+        unsigned(NO_ROW) if key_of(above) == MISSING else above,
+    )
+    if not search.met_missing:
+        search.missing_left = _is_heavier(search.left_weight, search.right_weight)
+    grown.flags, grown.threshold = MISSING_LEFT * search.missing_left, search.threshold
+
+
+@step
+def describe_levels(work: Workspace, count: int, grown: Any, listed: Array) -> int:
+    """List the lighter side's levels, and key the rows by side. The length of that counted list."""
+    search, levels = work.search[0], work.chosen_levels
+    lowest = 0
+    for place in range(search.n_levels):
+        lowest = place if levels[place] < levels[lowest] else lowest
+    first_go_left = lowest <= search.cut  # the left side is the one with the first level
+    weights = search.left_weight, search.right_weight
+    heavier_left = _is_heavier(weights[1 - first_go_left], weights[signed(first_go_left)])
+    missing_left, n_listed = heavier_left, 0
+    for place in range(search.n_levels):
+        left = (place <= search.cut) == first_go_left
+        work.level_places[level_slot(levels[place])] = not left
+        if levels[place] == MISSING:
+            missing_left = left
+        elif left != heavier_left:
+            work.spare[n_listed] = levels[place]
+            n_listed += 1
+    sort(work.spare, n_listed, 0, work.line, work.digit_starts)
+    listed[0] = n_listed
+    for place in range(n_listed):
+        listed[1 + place] = work.line[place]
+    for place in range(count):
+        work.keys[place] = work.level_places[level_slot(work.keys[place])]
+    search.cut = 0
+    grown.flags = BY_LEVELS | LEVELS_LEFT * (not heavier_left) | MISSING_LEFT * missing_left
+    return 1 + n_listed
+
+
+@inlined
+def partition(work: Workspace, rows: Array, weights: Floats) -> int:
+    """Move the left rows to the front, keeping both sides in order. How many they are."""
+    search, keys = work.search[0], work.keys
+    shift = np.uint32(search.missing_left)  # one more turns MISSING to 0
+    cut = np.uint32(search.cut + shift)
+    n_left = n_right = unsigned(0)
+    for place in range(len(rows)):
+        row, weight, left = rows[place], weights[place], np.uint32(keys[place] + shift) <= cut
+        rows[n_left], weights[n_left] = row, weight
+        work.line[n_right], work.after[n_right, 0] = row, weight
+        n_left, n_right = n_left + unsigned(left), n_right + unsigned(not left)
+    for back in range(n_right):
+        rows[n_left + back], weights[n_left + back] = work.line[back], work.after[back, 0]
+    return signed(n_left)

@@ -1,0 +1,109 @@
+"""What the engine is given: the ranked table and its targets, the rows to use, and limits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.engine import criteria
+from plaintree.engine.criteria.contract import Criterion
+from plaintree.engine.ranking import Ranked, tie_order
+
+
+class Limits(NamedTuple):
+    """scikit-learn's parameters, with shares turned into counts."""
+
+    max_depth: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    max_leaf_nodes: int | None = None
+    max_features: int | None = None
+    random_cuts: bool = False
+    random_ties: bool = False
+    discount_levels: bool = False  # a column of many levels wins only by more than chance gives it
+    monotonic: Array | None = None  # by column: 1 if the prediction must rise with it, -1 to fall
+
+
+class Sample(NamedTuple):
+    """The rows that one tree is grown on, in rising order, and their weights, all above 0."""
+
+    rows: Array
+    weights: Floats
+    seed: int = 0
+
+    @staticmethod
+    def of(n_rows: int, weights: Array | None = None, seed: int = 0) -> "Sample":
+        if weights is None:
+            return Sample(np.arange(n_rows, dtype=np.uint32), np.broadcast_to(1.0, n_rows), seed)
+        rows = np.flatnonzero(weights > 0)
+        return Sample(rows.astype(np.uint32), weights[rows].astype(np.float64, copy=False), seed)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`targets` is (rows, outputs): class indices, or numbers if there are no `class_counts`."""
+
+    ranked: Ranked
+    criterion: str
+    targets: Array
+    class_counts: tuple[int, ...] = ()
+
+    @cached_property
+    def target_scale(self) -> float:
+        """What the criterion's targets were divided by, so that their squares stay finite."""
+        return (
+            1.0 if self.class_counts else safe_scale(max(self.targets.max(), -self.targets.min()))
+        )
+
+    def true_impurity(self, scaled: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            for _ in range(criteria.DEGREES[self.criterion] if self.target_scale != 1 else 0):
+                scaled = np.minimum(scaled * self.target_scale, np.finfo(float).max)
+        return scaled
+
+    @cached_property
+    def criterion_targets(self) -> Array:
+        """The targets as criteria read them: scaled, or with classes numbered across outputs."""
+        if not self.class_counts:
+            scaled = self.targets if self.target_scale == 1 else self.targets / self.target_scale
+            return np.require(scaled, np.float64, "CAW")
+        several = len(self.class_counts) > 1
+        labels = self.targets + np.cumsum((0, *self.class_counts[:-1])) if several else self.targets
+        return np.require(labels, np.uint32, "CAW")
+
+    @cached_property
+    def _target_ranks(self) -> Array | None:
+        if self.criterion != "absolute_error":
+            return None
+        ranks = [np.unique(output, return_inverse=True)[1] for output in self.targets.T]
+        return np.column_stack(ranks).astype(np.uint32)
+
+    @cached_property
+    def tie_order(self) -> Array:
+        return tie_order(self.ranked.columns)
+
+    @cached_property
+    def most_levels(self) -> int:
+        return max([len(column.levels) for column in self.ranked.columns])
+
+    @cached_property
+    def values_by_column(self) -> Floats:
+        """A copy of the table, which only random cuts need."""
+        block = self.ranked.table.column_block(0, len(self.ranked.columns))
+        return np.array(block, dtype=np.float64, order="C")
+
+    def equip(self, capacity: int) -> tuple[Criterion, Floats, int]:
+        """One thread's criterion for nodes of up to `capacity` rows, its vector and its width."""
+        targets, ranks = self.criterion_targets, self._target_ranks
+        return criteria.equip(self.criterion, targets, self.class_counts, capacity, ranks)
+
+
+def safe_scale(largest: float) -> float:
+    """A power of two that brings extreme numbers near 1, or 1 if they need no help."""
+    return (
+        1.0 if largest == 0 or 1e-20 < largest < 1e20 else float(2.0 ** (np.frexp(largest)[1] - 1))
+    )

@@ -1,0 +1,99 @@
+"""Rank a table's columns once, for any number of trees."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.engine.ranks import FACTS, Ranks, pack_sort_keys, rank_by_counting, rank_sorted
+from plaintree.errors import DataError
+from plaintree.table.schema import DISTINCT_CAP, Column, Kind
+from plaintree.table.table import Table
+from plaintree.threads import run_all, stop_if_abandoned
+
+MOST_ROWS = 2**31 - 1
+MOST_LEVELS = 2**24 - 2
+
+_CELLS_PER_BLOCK = 5 * 2**20
+_CELLS_PER_SORT = 2**16
+_CELLS_WORTH_A_THREAD = 2**15
+_ROWS_PER_TILE = 2**13
+
+
+class Ranked(NamedTuple):
+    table: Table
+    ranks: Ranks
+    columns: tuple[Column, ...]  # the table's, with the facts of its rows filled in
+
+
+def rank(table: Table, threads: int) -> Ranked:
+    """Rank every column, and refuse infinite cells."""
+    n_rows, n_columns = table.n_rows, len(table.columns)
+    most_levels = max([len(column.levels) for column in table.columns])
+    if n_rows > MOST_ROWS or most_levels > MOST_LEVELS:
+        raise DataError(
+            f"A table can have {MOST_ROWS:,} rows, and a column {MOST_LEVELS:,} levels. "
+            "Fit on a sample, or leave that column out."
+        )
+    facts = np.zeros(n_columns, FACTS)
+    facts["categorical"] = [column.is_categorical for column in table.columns]
+    facts["midnights"] = [column.kind in (Kind.DATE, Kind.DATETIME) for column in table.columns]
+    ranks = Ranks.empty(n_rows, facts, max(n_rows, most_levels + 1))
+    threads = min(threads, 1 + n_rows * n_columns // _CELLS_WORTH_A_THREAD)
+    # Threads share one allowance, so that memory does not grow with the cores.
+    n_blocks = threads * -(-n_rows * n_columns // (2 * _CELLS_PER_BLOCK))
+    width = -(-n_columns // n_blocks)
+
+    def rank_from(first: int) -> None:
+        block = _contiguous(table.column_block(first, first + width))
+        rank_by_counting(block, first, ranks, np.empty(max(n_rows, most_levels) + 258, np.uint32))
+        block_facts = facts[first : first + width]
+        if np.isinf(block_facts["low"]).any() or np.isinf(block_facts["high"]).any():
+            table.refuse_infinity()
+        _rank_by_sorting(block, first, ranks, np.flatnonzero(~block_facts["ranked"]))
+
+    run_all(rank_from, range(0, n_columns, width), threads)
+    return Ranked(table, ranks, tuple(map(_described, table.columns, facts.tolist())))
+
+
+def tie_order(columns: tuple[Column, ...]) -> Array:
+    """Columns as ties are awarded: by fewer distinct values, then as they stand."""
+    return np.argsort([column.distinct for column in columns], kind="stable")
+
+
+def _contiguous(block: Array) -> Array:
+    if block.flags.carray:
+        return block
+    copy = np.empty(block.shape, block.dtype)
+    for start in range(0, block.shape[1], _ROWS_PER_TILE):  # so that each row is fetched once
+        copy[:, start : start + _ROWS_PER_TILE] = block[:, start : start + _ROWS_PER_TILE]
+    return copy
+
+
+def _rank_by_sorting(block: Array, first: int, ranks: Ranks, indices: Array) -> None:
+    n_rows, facts = block.shape[1], ranks.facts[first:]
+    row_bits, at_once = n_rows.bit_length(), max(1, _CELLS_PER_SORT // n_rows)
+    room = np.empty((min(at_once, len(indices)), n_rows), np.uint64)
+    for start in range(0, len(indices), at_once):
+        stop_if_abandoned()
+        some = indices[start : start + at_once]
+        packed = room[: len(some)]
+        pack_sort_keys(block, facts, some, row_bits, packed)
+        packed.sort()
+        rank_sorted(block, first, ranks, some, row_bits, packed)
+        if len(unfinished := some[~facts["ranked"][some]]):
+            by_value = np.argsort(block[unfinished]).astype(np.uint64)
+            rank_sorted(block, first, ranks, unfinished, row_bits, by_value)
+
+
+def _described(
+    column: Column, facts: tuple[float, float, int, int, int, bool, bool, bool]
+) -> Column:
+    low, high, distinct, _, has_missing, _, whole, midnights, *_ = facts
+    name, kind, levels, zoned, spelling = column[:5]
+    if kind in (Kind.NUMBER, Kind.FLOAT32) and whole and max(-low, high) <= 2**53:
+        kind = Kind.INTEGER
+    elif midnights and not zoned:
+        kind = Kind.DATE
+    distinct = min(distinct, DISTINCT_CAP)
+    return Column(name, kind, levels, zoned, spelling, bool(has_missing), distinct, low, high)

@@ -1,0 +1,205 @@
+"""Each cell's place in its column's order, and the kernels that write and read it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.jit import inlined, kernel, signed, step, unsigned
+from plaintree.table.schema import MICROSECONDS_PER_DAY
+
+MISSING = 0xFFFFFFFF  # the key of a missing cell: last when unsigned, -1 when signed
+
+FACTS = np.dtype(
+    [
+        ("low", np.float64),
+        ("high", np.float64),
+        ("distinct", np.int64),
+        ("top", np.int64),  # the highest stored rank
+        ("has_missing", np.uint8),  # if so, rank 0 is missing and the others start from 1
+        ("categorical", np.bool_),  # if so, ranks are the levels' indices
+        ("whole", np.bool_),
+        ("midnights", np.bool_),
+        ("ranked", np.bool_),
+        ("blurred", np.bool_),  # its sort keys were too short to tell all values apart
+    ],
+    align=True,
+)
+
+
+class Ranks(NamedTuple):
+    """Three views of one block, a row for each column; a column uses the narrowest that fits."""
+
+    narrow: Array
+    medium: Array
+    wide: Array
+    facts: Array
+
+    @staticmethod
+    def empty(n_rows: int, facts: Array, most_ranks: int) -> "Ranks":
+        size = n_rows * np.min_scalar_type(most_ranks).itemsize
+        block = np.empty((len(facts), (size // 64 + 1) * 64), np.uint8)
+        return Ranks(block, block.view(np.uint16), block.view(np.uint32), facts)
+
+
+@inlined
+def _copy_keys(stored: Array, rows: Array, has_missing: int, keys: Array) -> None:
+    for place in range(len(rows)):
+        keys[place] = stored[rows[place]] - has_missing
+
+
+@inlined
+def gather_keys(ranks: Ranks, column: int, rows: Array, keys: Array) -> None:
+    """Put these rows' ranks, counted from 0, or MISSING, in `keys`."""
+    facts = ranks.facts[column]
+    if facts.top < 2**8:
+        _copy_keys(ranks.narrow[column], rows, facts.has_missing, keys)
+    elif facts.top < 2**16:
+        _copy_keys(ranks.medium[column], rows, facts.has_missing, keys)
+    else:
+        _copy_keys(ranks.wide[column], rows, facts.has_missing, keys)
+
+
+@inlined
+def _store(ranks: Ranks, column: int, top: int, row: int, rank: int) -> None:
+    if top < 2**8:
+        ranks.narrow[column, row] = rank
+    elif top < 2**16:
+        ranks.medium[column, row] = rank
+    else:
+        ranks.wide[column, row] = rank
+
+
+@inlined
+def _ordered_bits(value: float) -> int:
+    """An integer that sorts as the float does."""
+    magnitude = np.float64(abs(value)).view(np.int64)
+    return signed(-magnitude if value < 0 else magnitude)
+
+
+@inlined
+def _from_ordered_bits(bits: int) -> Any:
+    magnitude = np.int64(abs(bits)).view(np.float64)
+    return -magnitude if bits < 0 else magnitude
+
+
+@step
+def _describe(values: Array, facts: Any) -> None:
+    low, high, missing, fractional = 2**63 - 1, 1 - 2**63, False, False
+    for row in range(len(values)):
+        value = values[row]
+        present = value == value
+        bits = _ordered_bits(value)  # integer extremes vectorise; float ones do not
+        low = min(low, bits if present else 2**63 - 1)
+        high = max(high, bits if present else 1 - 2**63)
+        missing |= not present
+        fractional |= np.floor(value) < value
+    facts.low, facts.high = _from_ordered_bits(low), _from_ordered_bits(high)  # NaN if all missing
+    facts.has_missing, facts.whole = missing, not fractional
+    for row in range(len(values) if facts.midnights else 0):
+        if values[row] % MICROSECONDS_PER_DAY > 0:
+            facts.midnights = False
+            break
+
+
+@kernel
+def rank_by_counting(block: Array, first_column: int, ranks: Ranks, lookup: Array) -> None:
+    """Describe each column, and rank those of whole numbers in a range that `lookup` spans."""
+    for index in range(len(block)):
+        values, column = block[index], unsigned(first_column + index)
+        facts = ranks.facts[column]
+        _describe(values, facts)
+        empty = np.isnan(facts.low)
+        low = 0.0 if facts.categorical or empty else facts.low
+        span = 0.0 if empty else facts.high - low + 1
+        if not (facts.whole and span < len(lookup)):
+            continue
+        missing_slot = unsigned(span)
+        for slot in range(missing_slot + unsigned(1)):
+            lookup[slot] = 0
+        for row in range(len(values)):
+            lookup[unsigned(signed(values[row] - low if values[row] == values[row] else span))] = 1
+        distinct, rank = 0, signed(facts.has_missing)
+        for slot in range(missing_slot):
+            present = signed(lookup[slot])
+            lookup[slot] = rank
+            distinct += present
+            rank += present | facts.categorical
+        lookup[missing_slot] = 0
+        for row in range(len(values)):
+            slot = unsigned(signed(values[row] - low if values[row] == values[row] else span))
+            _store(ranks, column, rank - 1, row, lookup[slot])
+        facts.distinct, facts.top, facts.ranked = distinct, rank - 1, True
+
+
+@kernel
+def pack_sort_keys(
+    block: Array, facts: Array, indices: Array, row_bits: int, packed: Array
+) -> None:
+    """Put as much of each value as fits above its row number, for NumPy's vectorised sort."""
+    for turn in range(len(indices)):
+        values, known, keys = block[indices[turn]], facts[indices[turn]], packed[turn]
+        low = _ordered_bits(known.low)
+        span, shift = unsigned(_ordered_bits(known.high) - low), unsigned(0)
+        last_key = ~unsigned(0) >> unsigned(row_bits)
+        while span >> shift >= last_key:
+            shift += unsigned(1)
+        dropped = unsigned(0)
+        for row in range(len(values)):
+            present = values[row] == values[row]
+            bits = unsigned(_ordered_bits(values[row]) - low) if present else last_key << shift
+            dropped |= bits
+            keys[row] = (bits >> shift if present else last_key) << unsigned(row_bits) | unsigned(
+                row
+            )
+        known.blurred = dropped >> shift << shift != dropped
+
+
+@step
+def _finish_sort(values: Array, keys: Array, row_bits: int) -> bool:
+    """Order by value the rows whose keys are equal. False if that is turning quadratic."""
+    row_mask, moves_left = (unsigned(1) << row_bits) - unsigned(1), 8 * len(keys)
+    for start in range(1, len(keys)):
+        place, moving = start, keys[start]
+        while (
+            place > 0
+            and (keys[place - 1] ^ moving) <= row_mask
+            and values[keys[place - 1] & row_mask] > values[moving & row_mask]
+        ):
+            keys[place], keys[place - 1] = keys[place - 1], moving
+            place -= 1
+        moves_left -= start - place
+        if moves_left < 0:
+            return False
+    return True
+
+
+@kernel
+def rank_sorted(
+    block: Array, first_column: int, ranks: Ranks, indices: Array, row_bits: int, packed: Array
+) -> None:
+    """Rank columns from their sorted keys. One left unranked needs sorting by value."""
+    row_mask = (unsigned(1) << unsigned(row_bits)) - unsigned(1)
+    for turn in range(len(indices)):
+        values, keys = block[indices[turn]], packed[turn]
+        column = unsigned(first_column + indices[turn])
+        facts = ranks.facts[column]
+        blurred = facts.blurred
+        if blurred and not _finish_sort(values, keys, unsigned(row_bits)):
+            continue
+        n_present = len(keys)
+        while np.isnan(values[keys[n_present - 1] & row_mask]):
+            n_present -= 1
+            keys[n_present] = (keys[n_present] & row_mask) << unsigned(32)
+        rank, previous = unsigned(facts.has_missing), keys[0]
+        for place in range(n_present):
+            key = keys[place]
+            differs = (key ^ previous) > row_mask
+            if blurred and not differs:
+                differs = values[key & row_mask] != values[previous & row_mask]
+            rank += unsigned(differs)
+            keys[place], previous = (key & row_mask) << unsigned(32) | rank, key
+        for place in range(len(keys)):
+            _store(ranks, column, signed(rank), keys[place] >> unsigned(32), keys[place])
+        facts.distinct, facts.top = signed(rank) + 1 - facts.has_missing, rank
+        facts.ranked = True
