@@ -1,5 +1,6 @@
 """Tell in a few lines how a file was read."""
 
+import re
 from collections import Counter, defaultdict
 
 import polars as pl
@@ -44,11 +45,22 @@ def account(cells: Cells, meanings: dict[str, Meaning]) -> tuple[str, ...]:
     if merges:
         lines.append(f"Merged spellings: {listed(merges, most=3)}.")
     lines += [meaning.remark for meaning in meanings.values() if meaning.remark]
+    if serials := [name for name, meaning in meanings.items() if _is_serial(name, meaning.values)]:
+        lines.append(
+            f"Read {listed(map(shown, serials))} as numbers, which look like a spreadsheet's day "
+            "counts. To see dates in the tree, format them as dates and save the file again."
+        )
     if nested := [
         n for n, kind in cells.frame.schema.items() if kind.is_nested() or kind == pl.Binary
     ]:
         lines.append(f"Left out {listed(map(shown, nested))}: a tree cannot split lists or bytes.")
     return tuple(lines)
+
+
+def _is_serial(name: str, values: pl.Series) -> bool:
+    if not values.dtype.is_numeric() or not re.search(r"(?i)date($|[\W_t])|_at$", name):
+        return False
+    return bool(values.count() and values.is_between(20_000, 60_000).all())
 
 
 def _counted(count: int, noun: str) -> str:

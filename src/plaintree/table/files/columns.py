@@ -213,7 +213,8 @@ class ColumnReader:
                 any(other.values[row] is not None for other in meanings)
                 for row in is_stray.arg_true().head(PROBE_SIZE)
             )
-            if (good < bad or share < NEARLY_ALL) and not is_inconsistent:
+            is_lone = len(strays) == 1 < good
+            if not (is_inconsistent or is_lone or (good >= bad and share >= NEARLY_ALL)):
                 raise _NotOfThatKind
         expected = "the model needs" if self.known else "nearly every cell is"
         raise DataError(

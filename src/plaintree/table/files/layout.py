@@ -18,7 +18,7 @@ HEAD_ROWS = 100
 TAIL_ROWS = 50
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal|average|mean):?")
-_REMARK = re.compile(r"(?i)[#*©(]|(source|note|copyright|exported|generated|printed)s?\b")
+_REMARK = re.compile(r"(?i)[#*©(`]|(source|note|copyright|exported|generated|printed)s?\b")
 
 
 class Grid(NamedTuple):
@@ -86,6 +86,8 @@ def _find_layout(grid: Grid, width: int, file: str, options: Options) -> Layout:
     names = [" ".join(title.split()) if "\n" in title else title for title in titles]
     if _omits_row_names(names, body, width):
         names = ["", *names]
+    elif header.row is not None and any(map(_count_filled, body[:, len(names) : width])):
+        raise _wrong_length(grid, header.row, width, file, "line")
     names += [""] * (grid.frame.width - len(names))
     last_named = max((index for index, name in enumerate(names) if name), default=-1)
     width = max(width, last_named + 1)
@@ -164,10 +166,10 @@ def _data_rows(
     for row in sorted(skipped):  # the title of a second table with the same header
         while (row := row - 1) >= start and row not in repeated and _is_title(grid, row, blank):
             skipped.add(row)
-    whole = layout.width if layout.width > 1 else 0
-    skipped |= {row for row in blank if not (keep_empty and grid.sizes[row] == whole)}
+    kept = {row for row in blank if keep_empty and max(1, grid.sizes[row]) == layout.width}
+    skipped |= blank - kept
     for row in ragged.arg_true():
-        if start <= row < stop and row not in skipped:
+        if start <= row < stop and row not in skipped and row not in kept:
             if not "".join(grid.row(row)).startswith(("#", "//")):
                 raise _wrong_length(grid, row, layout.width, file, unit)
             skipped.add(row)
@@ -210,10 +212,10 @@ def _footer_start(grid: Grid, start: int, layout: Layout) -> int:
         cells = grid.row(row)
         filled = [cell for cell in cells[: layout.least] if cell]
         is_short = len(cells) < layout.least
+        if layout.width == 1 and cells:
+            break
         if not filled:
             stop = row  # a blank row sets off whatever doubtful lines follow it
-        elif layout.least == 1:
-            break
         elif _is_footer(grid, row, start, filled, is_short):
             stop = row if stop == row + 1 else stop
         elif is_value(filled[0]) or not (is_short or (len(filled) == 1 and is_prose(filled[0]))):
@@ -232,7 +234,10 @@ def _is_footer(grid: Grid, row: int, start: int, filled: list[str], is_short: bo
         return is_short and bool(_REMARK.match(label))
     above = column.drop_nulls().head(5).to_list()[:-1]
     is_among_values = bool(above) and all(is_value(cell.strip()) for cell in above)
-    return is_prose(label) and (is_short or is_among_values or bool(_REMARK.match(label)))
+    if _REMARK.match(label):
+        return is_prose(label)
+    # Two words may be what is left of a row that was cut short.
+    return is_prose(label) and (is_among_values or (is_short and label.count(" ") > 1))
 
 
 def _wrong_length(grid: Grid, row: int, width: int, file: str, unit: str) -> DataError:

@@ -33,8 +33,11 @@ def read_levels(
     if allow_booleans and counts.height and counts["key"].is_in(["true", "false"]).all():
         values = cells.replace_strict(counts["text"], counts["key"] == "true", default=None)
         return values, Spelling(missing=spelt_missing)
-    level = pl.col("text").str.strip_chars().str.normalize("NFC")
-    counts = counts.with_columns(level=level)
+    if tidy.equals(counts["text"]):
+        counts = counts.with_columns(level="text")
+    else:
+        level = pl.col("text").str.replace_all("[\0\xa0]", " ").str.strip_chars()
+        counts = counts.with_columns(level=level.str.normalize("NFC"))
     if counts["key"].n_unique() < counts.height:
         rows = pl.col("rows").sum().over("level")
         shouts = pl.col("level") == pl.col("level").str.to_uppercase()
@@ -61,7 +64,7 @@ def match_levels(
             text.replace_strict(dict(spelling.aliases), default=None, return_dtype=pl.String),
             pl.when(~tidy.is_in([*GAPS, *gaps]) & ~_same_number(tidy, gaps)).then(
                 pl.coalesce(
-                    _look_up(tidy.str.to_lowercase(), tidied(known).str.to_lowercase(), known),
+                    _look_up(_folded(tidy), _folded(tidied(known)), known),
                     _look_up(_as_number(tidy), _as_number(known), known),  # 7 or 7.0 for 007
                     text.str.strip_chars(),
                 )
@@ -82,9 +85,12 @@ def parse_booleans(text: pl.Series) -> pl.Series:
 
 def _keys(tidy: pl.Series) -> pl.Series:
     """What the spellings of one level share. In a whole alphabet, a and A are two levels."""
-    keys = tidy.str.to_lowercase()
-    is_alphabet = len(tidy) >= 20 and keys.str.len_chars().max() == 1
-    return tidy if is_alphabet else keys
+    is_alphabet = len(tidy) >= 20 and tidy.str.len_chars().max() == 1
+    return tidy if is_alphabet else _folded(tidy)
+
+
+def _folded(tidy: pl.Series) -> pl.Series:
+    return tidy.str.to_lowercase().str.strip_suffix(".")
 
 
 def _is_code_among_codes(tidy: pl.Series) -> bool:

@@ -78,6 +78,11 @@ class Text:
         matches = from_bytes(telling, cp_isolation=_ENCODINGS, threshold=1.0)
         if not (best := matches.best()):
             raise self._not_text()
+        # A few accents fit many code pages equally well, and one is far the commonest.
+        for match in matches:
+            is_as_good = match.chaos <= best.chaos + 0.02 and match.coherence > best.coherence - 0.2
+            if is_as_good and "cp1252" in match.could_be_from_charset:
+                return "cp1252"
         return best.encoding
 
     def _refuse_binary(self, start: str) -> None:
