@@ -1,0 +1,196 @@
+"""Dialects, encodings, and what stands around a table."""
+
+import pytest
+
+from plaintree.table.files import read_file, text
+
+CLEAN = "city,size,sold\nOslo,1.5,yes\nRome,20,no\nOslo,3.25,no\nLima,4,yes\n"
+HEADER, BODY = CLEAN.split("\n", 1)
+TABLE = {
+    "city": ["Oslo", "Rome", "Oslo", "Lima"],
+    "size": [1.5, 20, 3.25, 4],
+    "sold": ["yes", "no", "no", "yes"],
+}
+
+
+def each_cell(pattern, separator=","):
+    rows = (line.split(",") for line in CLEAN.splitlines())
+    return "".join(separator.join(map(pattern.format, row)) + "\n" for row in rows)
+
+
+TWINS = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "blanks": each_cell("{:>7}", " "),
+    "one blank": CLEAN.replace(",", " "),
+    "padding": each_cell(" {} "),
+    "quotes": each_cell('"{}"'),
+    "padded quotes": each_cell(' "{}" '),
+    "single quotes": each_cell("'{}'"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "cr cr lf": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.rstrip(),
+    "bom": "\ufeff" + each_cell('"{}"'),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": "Sales report\n\n" + CLEAN,
+    "title with a comma": "Sales, by city\n" + CLEAN,
+    "padded title": "Sales report,,\n,,\n" + CLEAN,
+    "title that is the target": "sold\n" + CLEAN,
+    "details": "Exported,2024-01-05\nBy,Ann\n\n" + CLEAN,
+    "comments": "# made by hand\n# in 2024\n" + CLEAN.replace("Rome", "# checked\nRome"),
+    "group names": "Place,Result,\n" + CLEAN,
+    "units": f"{HEADER}\n,kg,\n{BODY}",
+    "blank rows": CLEAN.replace("\nRome", "\n\n  \n,,\nRome") + "\n,,\n",
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "separator ends the rows only": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
+    "separator ends the header only": f"{HEADER},\n{BODY}",
+    "footer": CLEAN + "Source: our own books\n",
+    "footer with commas": CLEAN + "\nOur books, 2024\n",
+    "padded footer": CLEAN + ",,\nAll figures are provisional,,\n",
+    "row count": CLEAN + "(4 rows)\n",
+    "total": CLEAN + "Total,28.75,\n",
+    "second header": CLEAN.replace("Oslo,3", f"\nSouth region\n{HEADER}\nOslo,3"),
+    "fence": f"```csv\n{CLEAN}```\n",
+    "markdown": each_cell(" {} ", "|").replace("\n", "\n---|---|---\n", 1),
+    "remarks beside": CLEAN.replace("\n", ",,\n").replace("20,no,,", "20,no,,check this"),
+}
+
+
+@pytest.mark.parametrize("options", [{}, {"target": "sold"}], ids=["alone", "target"])
+@pytest.mark.parametrize("twin", TWINS)
+def test_a_messy_file_reads_as_its_clean_twin(read, twin, options):
+    assert read(TWINS[twin], **options) == TABLE
+
+
+def test_skipped_lines_are_reported(saved):
+    notes = read_file(saved("Sales report\n" + CLEAN + "Total,28.75,\n")).notes
+    assert "4 rows and 3 columns" in notes[0]
+    assert "line 1 ('Sales report') and line 7 ('Total')" in notes[1]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        ("cp1252", "Besançon"),
+        ("cp1252", "Málaga"),
+        ("cp1252", "München"),
+        ("cp1252", "São Paulo"),
+        ("cp1252", "Tromsø"),
+        ("cp1252", "Genève"),
+        ("cp1250", "Žluťoučký kůň"),
+        ("gb18030", "北京市朝阳区的人们"),
+        ("cp1251", "Нижний Новгород"),
+        ("cp932", "東京都のみなとみらい"),
+    ],
+)
+def test_code_pages_are_read_and_named(saved, encoding, word):
+    reading = read_file(saved(CLEAN.replace("Oslo", word).encode(encoding)))
+    assert reading.frame["city"][0] == word
+    assert encoding in reading.notes[1]
+
+
+def test_an_encoding_can_be_named(read, refusal):
+    content = CLEAN.replace("Oslo", "Łódź").encode("cp1250")
+    assert read(content, encoding="cp1250")["city"][0] == "Łódź"
+    assert "--encoding" in refusal(content, encoding="utf-8")
+
+
+@pytest.mark.parametrize("target", [3, "3", -1, "column 3"])
+def test_without_a_header_the_target_goes_by_position(saved, target):
+    reading = read_file(saved(BODY), target=target)
+    assert reading.frame.shape == (4, 3)
+    assert reading.target == "column_3"
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("a,b\nx,y\nx,z\n", ["a", "b"]),
+        ("x,y\nx,z\nw,y\n", ["column_1", "column_2"]),
+        ("land,2014,2015\nPeru,1.5,2\nChad,3,4\n", ["land", "2014", "2015"]),
+        ("0,1\n1.5,2\n3,4\n", ["0", "1"]),
+        ("0,1\n1,2\n3,4\n", ["column_1", "column_2"]),
+        ("Ann,1990\nBob,1985\nCy,2001\n", ["column_1", "column_2"]),
+        ("?,a\n1,b\n2,b\n", ["column_1", "column_2"]),
+        (",x,y\n0,5,a\n1,6,b\n", ["column_1", "x", "y"]),
+        ('"x" "y"\n"1" 5 "a"\n"2" 6 "b"\n"3" 7 "b"\n', ["column_1", "x", "y"]),
+        ("city\nNew York\nSan Jose\nLos Angeles\nLa Paz\n", ["city"]),
+        ("Name,name\n1,2\n", ["Name", "name"]),
+        ("x^2,y\n1,2\n", ["x^2", "y"]),
+        ("#,y\n1,2\n2,3\n", ["#", "y"]),
+    ],
+)
+def test_headers(read, content, names):
+    assert list(read(content)) == names
+
+
+def test_the_header_can_be_declared(read):
+    assert list(read("1,2\n3,4\n", header=True)) == ["1", "2"]
+    assert read("a,b\nc,d\n", header=False)["column_1"] == ["a", "c"]
+    assert read("a:b\n1:2\n", separator=":") == {"a": [1], "b": [2]}
+
+
+@pytest.mark.parametrize(
+    "last", ["New York,,", "Total,5,no", "#4,1,no"], ids=["sparse", "total", "hash"]
+)
+def test_a_last_row_that_only_resembles_a_footer_is_kept(read, last):
+    assert read(f"{CLEAN}{last}\n")["city"][-1] == last.split(",")[0]
+
+
+def test_cells_keep_their_quotes_separators_and_line_breaks(read):
+    content = 'a,b\n"x, ""y""\nz",1\n5" nail,2\n6" nail,3\n'
+    assert read(content)["a"] == ['x, "y"\nz', '5" nail', '6" nail']
+    assert read('a,b\n"say \\"hi\\" now",1\nx,2\n')["a"] == ['say "hi" now', "x"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        (" \n\n", "is empty"),
+        (",,\n,,\n", "no rows"),
+        (bytes(range(256)) * 8, "binary"),
+        (b"\0" * 500, "binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06", "binary"),
+        ("<!DOCTYPE html><html></html>", "web page"),
+        (HEADER, "no rows"),
+        ("a,b,a\n1,2,3\n", "duplicate column name: 'a'"),
+        ("a,b, a\n1,2,3\n", "duplicate column name: 'a'"),
+        (CLEAN + "Oslo,3", "line 6 has 2 cells where the table has 3. The file may be cut short"),
+        (CLEAN + "Os", "line 6 has 1 cell "),
+        (CLEAN + "New Yo", "line 6 has 1 cell "),
+        (CLEAN + '"Os', "line 6 opens a quote"),
+        (CLEAN.replace("Rome,20", "Rome 20"), "line 3 has 2 cells"),
+        (CLEAN.replace("1.5,", ""), "line 2 has 2 cells"),
+        (CLEAN.replace("1.5", "1,5"), "line 2 has 4 cells"),
+        (CLEAN.replace("Rome", "Rome, Italy"), "line 3 has 4 cells"),
+        (CLEAN.replace("Rome", '"Rome').replace("Lima", '"Lima'), "line 3 opens a quote"),
+        (CLEAN.replace("city,", ""), "line 1"),
+        ('a,b\n"x\ny",1\nz,2\nw\nv,3\n', "line 5 has 1 cell "),
+        ("a,b\n1,2,3\n", "line"),
+    ],
+)
+def test_a_broken_file_gets_one_line_that_names_the_cause(refusal, content, cause):
+    message = refusal(content)
+    assert cause in message
+    assert "table.csv" in message
+
+
+def test_a_mistyped_name_gets_a_suggestion(refusal):
+    assert "Did you mean 'sold'?" in refusal(CLEAN, target="sould")
+    assert "Did you mean 'size'?" in refusal(CLEAN, ignore="sise")
+    assert "no header" in refusal(BODY, target="sold")
+
+
+@pytest.mark.parametrize("block", [150, 257, 1000])
+def test_blocks_may_end_anywhere(read, refusal, monkeypatch, block):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block)
+    rows = "".join(f'{number},"é\r\n{number % 7}x"\r\n' for number in range(300))
+    table = read(f"n,word\r\n{rows}\r\nThe end of it\r\n")
+    assert table == {"n": list(range(300)), "word": [f"é\r\n{n % 7}x" for n in range(300)]}
+    assert "line 602" in refusal(f"n,word\r\n{rows}oops,x\r\n1,y\r\n")

@@ -1,0 +1,156 @@
+"""What columns are taken to mean, from a file alone."""
+
+import csv
+import io
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from plaintree.table.files import read_file
+from plaintree.table.spelling import Spelling
+
+
+def with_column(cells, separator=",", name="x"):
+    out = io.StringIO()
+    rows = [(name, "y"), *((cell, "ab"[row % 2]) for row, cell in enumerate(cells))]
+    csv.writer(out, delimiter=separator).writerows(rows)
+    return out.getvalue()
+
+
+JANUARY_31, MARCH_2 = date(2024, 1, 31), date(2024, 3, 2)
+
+COLUMNS = [
+    (["1", " 2 ", "+3"], [1, 2, 3]),
+    (["1", "2.5", "1e3", ".5"], [1.0, 2.5, 1000.0, 0.5]),
+    (["1", "NA", "N/A", "?", "", " ", "nan", "None", "-", "#DIV/0!"], [1] + [None] * 9),
+    (["1.5", "NaN", "null"], [1.5, None, None]),
+    (["1.234", "5.678"], [1.234, 5.678]),
+    (["1,5", "2"], [1.5, 2.0]),
+    (["1,234", "56"], [1234, 56]),
+    (["1,234,567.5", "12,34,567"], [1234567.5, 1234567.0]),
+    (["1.234,5", "6"], [1234.5, 6.0]),
+    (["1.234.567", "1.000"], [1234567, 1000]),
+    (["1\xa0234,5", "12 345"], [1234.5, 12345.0]),
+    (["1'234.5", "7"], [1234.5, 7.0]),
+    (["$1,200.50", "-$3", "$-4", "($5)", " $ -  ", "6"], [1200.5, -3.0, -4.0, -5.0, 0.0, 6.0]),
+    (["1,50 €", "-2 €"], [1.5, -2.0]),
+    (["EUR 5", "EUR 6"], [5, 6]),
+    (["12.5%", "3 %", "(1%)"], [12.5, 3.0, -1.0]),
+    (["(5)", "6-", "\u22127", "\uff11\uff12"], [-5, -6, -7, 12]),
+    (["61 kg", "7.5kg"], [61.0, 7.5]),
+    (["9007199254740993", "1"], [9007199254740993, 1]),
+    (["true", "FALSE", " True", ""], [True, False, True, None]),
+    (["Yes", "yes", "YES ", "Yes", "No"], ["Yes", "Yes", "Yes", "Yes", "No"]),
+    (["é", "e\u0301", "a\xa0b", "a b", ">5K.", ">5K"], ["é", "é", "a b", "a b", ">5K", ">5K"]),
+    (["None", "Low", "NA", "?", "-"], ["None", "Low", None, None, "-"]),
+    (["US", "NA", "DE", ""], ["US", "NA", "DE", None]),
+    (["EMEA", "NA", "APAC"], ["EMEA", "NA", "APAC"]),
+    (["NO", "NA", "YES"], ["NO", None, "YES"]),
+    (["M", "NA", "F"], ["M", None, "F"]),
+    (["2024-01-31", "2024-03-02", "NA"], [JANUARY_31, MARCH_2, None]),
+    (["31/01/2024", "2/3/2024"], [JANUARY_31, MARCH_2]),
+    (["1/31/24", "3/2/24"], [JANUARY_31, MARCH_2]),
+    (["31.01.2024", "02.03.2024"], [JANUARY_31, MARCH_2]),
+    (["2024/01/31", "2 Mar 2024"], [JANUARY_31, MARCH_2]),
+    (["January 31st, 2024", "02-MAR-24"], [JANUARY_31, MARCH_2]),
+    (["01/01/2024", "02/02/2024"], [date(2024, 1, 1), date(2024, 2, 2)]),
+    (["2024-01-31 00:00:00", "2024-03-02 00:00:00"], [JANUARY_31, MARCH_2]),
+    (["2024-01-31T10:30:00.25", "2024-03-02"], [datetime(2024, 1, 31, 10, 30, 0, 250000), datetime(2024, 3, 2)]),
+    (["1/31/2024 12:05 AM", "1/31/2024 1:05:09 pm"], [datetime(2024, 1, 31, 0, 5), datetime(2024, 1, 31, 13, 5, 9)]),
+    (["2024-01-31T10:30Z", "2024-01-31 16:00:00+05:30", "2024-01-31T07:00-0330"], [datetime(2024, 1, 31, 10, 30, tzinfo=UTC)] * 3),
+    (["18:30", "6:00:05 AM"], [timedelta(hours=18.5), timedelta(hours=6, seconds=5)]),
+    (["18.00.00", "09.30.00"], [timedelta(hours=18), timedelta(hours=9.5)]),
+]  # fmt: skip
+
+TEXTS = [
+    ["00123", "45678"],
+    ["007", "12", "A9", "13", "14", "15"],
+    ["12345678901234567890123", "12345678901234567890124"],
+    ["10-14", "5-9", "0-4"],
+    ["1.2.10", "1.3.11"],
+    ["1990s", "2000s"],
+    ["2", "4", "more", "more"],
+    ["Na", "K", "Nan"],
+    ["1E5", "2E3", "A1", "B2", "C3"],
+    list("abcdefghijklABCDEFGHIJKL"),
+]
+
+
+@pytest.mark.parametrize(("cells", "values"), COLUMNS + [(cells, cells) for cells in TEXTS], ids=str)
+def test_columns(read, cells, values):
+    column = read(with_column(cells))["x"]
+    assert column == values
+    assert list(map(type, column)) == list(map(type, values))
+
+
+def test_a_padded_month_is_no_code(read):
+    assert read(with_column(["06", "11"], name="month"))["month"] == [6, 11]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["1", "2", "about 3", "4", "5"], "'about 3' in line 4"),
+        (["twelve", "1", "2", "3", "4"], "'twelve' in line 2"),
+        (["1", "2", "oops", "4"], "'oops' in line 4"),
+        ([*map(str, range(20)), *["unknown"] * 80], "--missing unknown"),
+        ([*map(str, range(5000)), "<5"], "line 5002"),
+        ([*"01" * 50, "yes", "no"], "'yes' in line 102 and 'no' in line 103"),
+        (["1.5", "2,5"], "'2,5' in line 3"),
+        (["$1", "$2", "€3"], "'€3' in line 4"),
+        (["1 kg", "2 kg", "3 lb"], "'3 lb' in line 4"),
+        (["1.5", "inf"], "infinite"),
+        (["13/01/2024", "01/13/2024"], "line 3"),
+        ([f"2024-02-{day}" for day in range(20, 31)], "'2024-02-30' in line 12"),
+        (["01/02/2024", "03/04/2024"], "line 2 is 2024-02-01 with --dates dmy and 2024-01-02 with"),
+        (["24-01-05", "23-02-06"], "--dates ymd"),
+        (["2024-01-31T10:30Z", "2024-01-31T11:30Z", "2024-01-31T12:30"], "line 4"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_doubtful_column_is_refused_with_its_rows(refusal, cells, cause):
+    assert cause in refusal(with_column(cells))
+
+
+def test_options_settle_what_a_file_cannot(read):
+    strays = with_column(["1", "2", "lost", "4", "-200", "-200,0"])
+    assert read(strays, missing=["lost", "-200,0", -200])["x"] == [1, 2, None, 4, None, None]
+    assert read(strays, categorical="x")["x"][:3] == ["1", "2", "lost"]
+    assert list(read(strays, ignore="x")) == ["y"]
+    assert read(with_column(["1,5", "-200,0"]), missing="-200")["x"] == [1.5, None]
+    assert read(with_column(["US", "NA"]), missing="NA")["x"] == ["US", None]
+    assert read(with_column(["01/02/2024"]), dates="mdy")["x"] == [date(2024, 1, 2)]
+
+
+@pytest.mark.parametrize("cell", ["1.234", "1,234"])
+def test_three_digits_after_a_mark_need_a_witness(read, refusal, cell):
+    assert "--decimal" in refusal(f"x;y\n{cell};a\n")
+    mark, other = (".", ",") if "." in cell else (",", ".")
+    assert read(f"x;y\n{cell};a\n", decimal=mark)["x"] == [1.234]
+    assert read(f"x;y\n{cell};a\n", decimal=other)["x"] == [1234]
+    assert read(f"x;y\n{cell};0{mark}5\n")["x"] == [1.234]
+    assert read(f"x;y\n{cell};0{other}5\n")["x"] == [1234]
+
+
+def test_other_columns_can_tell_day_from_month(read):
+    assert read("a,b\n01/02/2024,13/02/2024\n")["a"] == [date(2024, 2, 1)]
+    assert read("a,Month\n01/02/2024,1\n06/01/2024,6\n")["a"][1] == date(2024, 6, 1)
+
+
+def test_spellings_are_remembered_and_reported(saved):
+    reading = read_file(saved("a;b;c\nyes;1,5 €;31/01/2024\nYES ;?;\nyes;2 €;\n ?;3 €;\n"))
+    assert reading.spellings == {
+        "a": Spelling(aliases=(("YES ", "yes"),), missing=(" ?",)),
+        "b": Spelling(missing=("?",), form="1.234,5 €"),
+        "c": Spelling(form="%d/%m/%Y"),
+    }
+    assert reading.notes[1:] == (
+        "Read 'b' as numbers written like 1.234,5 €.",
+        "Read 'c' as dates with the day first.",
+        "Took '?' for missing in 'a' and 'b'.",
+        "Merged spellings: 'YES ' as 'yes' in 'a'.",
+    )
+
+
+def test_day_counts_of_a_spreadsheet_are_pointed_out(saved):
+    assert "day counts" in read_file(saved("signup_date,y\n45296,a\n45339,b\n")).notes[-1]
