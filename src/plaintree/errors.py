@@ -1,5 +1,8 @@
 """What plaintree raises. Each message names the cause and the remedy."""
 
+import sys
+import warnings
+
 
 class PlaintreeError(ValueError):
     """A request that cannot be met; the command line prints it as one line."""
@@ -15,3 +18,11 @@ class ModelFileError(PlaintreeError):
 
 class PlaintreeWarning(UserWarning):
     """Something the user should know, though the result stands."""
+
+
+def warn(message: str) -> None:
+    """Issue a `PlaintreeWarning` from the caller's own line, however deep in plaintree we are."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("plaintree."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PlaintreeWarning, stacklevel=level)

@@ -28,6 +28,7 @@ class Estimator(
 
     _rules: ClassVar[Mapping[str, Takes]] = RULES
     _classifies: ClassVar[bool]
+    _is_forest: ClassVar[bool] = False
     __metadata_request__fit = _UNUSED
     __metadata_request__predict = _UNUSED
 

@@ -47,12 +47,12 @@ def prepare(estimator: Any, X: Any, y: Any, sample_weight: Any, class_weight: An
     table = encode(source, get("categorical_features", "from_dtype"), estimator.n_jobs)
     outputs, targets = encode_targets(labels, estimator._classifies)
     sample_weights = encode_weights(sample_weight, table.n_rows)
-    weights = weigh_classes(class_weight, outputs, targets, sample_weights)
+    weights = weigh_classes(class_weight, outputs, targets, sample_weights, estimator._is_forest)
     criterion = estimator._criterion
     if criterion == "poisson":
         _check_counts(targets, weights, outputs)
 
-    n_given, kept = table.n_rows, None
+    given, kept = table, None
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         table, targets, weights = keep_rows(table, kept), targets[kept], weights[kept]
@@ -63,11 +63,16 @@ def prepare(estimator: Any, X: Any, y: Any, sample_weight: Any, class_weight: An
         table = table if directions is None else _constrainable(table, outputs, directions)
 
     threads = thread_count(estimator.n_jobs)
-    ranked = rank(table, threads)
+    try:
+        ranked = rank(table, threads)
+    except DataError:
+        if kept is not None:
+            given.check_finite()  # by the user's own row numbers
+        raise
     schema = Schema(tuple(ranked.columns), outputs, source.names is not None)
     problem = Problem(ranked, criterion, targets, schema.class_counts)
     limits = _limits(vars(estimator), table, directions)
-    return Training(problem, schema, weights, sample_weights, limits, threads, n_given, kept)
+    return Training(problem, schema, weights, sample_weights, limits, threads, given.n_rows, kept)
 
 
 def _limits(parameters: dict[str, Any], table: Table, directions: Array | None) -> Limits:

@@ -103,7 +103,61 @@ def paths_to(leaves: Array, tree: Tree) -> Any:
 
 
 class DecisionTreeClassifier(Classifier, GrownTree):
-    """A classification tree with exact splits."""
+    """A classification tree with exact splits on numbers, text, dates and gaps.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+        How mixed a node is. The last two are the same.
+    splitter : {"best", "random"}, default="best"
+        Try every cut of a column, or one drawn at random.
+    class_weight : dict, list of dicts or "balanced", optional
+        Weights by class, which multiply `sample_weight`. "balanced" evens the classes out.
+    max_depth : int, optional
+        The most questions between the root and a leaf.
+    min_samples_split : int or float, default=2
+        The fewest rows in a node that is split; a float is a fraction of all rows.
+    min_samples_leaf : int or float, default=1
+        The fewest rows in a leaf; a float is a fraction of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The smallest share of the total weight in a leaf.
+    max_features : int, float, "sqrt", "log2" or None, default=None
+        How many columns are drawn for each split; a float is a fraction, and None is all.
+    max_leaf_nodes : int, optional
+        Grow the best splits first, up to this many leaves.
+    min_impurity_decrease : float, default=0.0
+        The least that a split must gain, weighted by its node's share of the total weight.
+    ccp_alpha : float, default=0.0
+        Prune the branches that remove less impurity than this for each leaf that they add.
+    monotonic_cst : array-like or dict by name, optional
+        For each column, 1 if the prediction (or the second class's probability) may only rise
+        with it, -1 if it may only fall, and 0 if it is free.
+    categorical_features : "from_dtype", mask, indices, names or None, default="from_dtype"
+        Columns to split by level. Text and booleans always are, and by default so are
+        categoricals. None asks for numbers alone.
+    random_state : int or RandomState, optional
+        Seeds whatever is drawn at random.
+    n_jobs : int, optional
+        Threads, which never change the result. None is every core.
+
+    Attributes
+    ----------
+    model_ : Model
+        Everything that fitting learned.
+    n_features_in_, feature_names_in_, n_outputs_, is_categorical_, feature_importances_
+        As in scikit-learn.
+    classes_, n_classes_
+        The sorted labels, and their number.
+    tree_ : Tree
+        The nodes as arrays.
+
+    Examples
+    --------
+    >>> people = {"age": [17, 24, 52, 85], "phone": ["new", "new", "old", None]}
+    >>> tree = DecisionTreeClassifier().fit(people, ["yes", "yes", "no", "no"])
+    >>> tree.predict({"age": 20, "phone": "new"}).tolist()
+    ['yes']
+    """
 
     def __init__(
         self,
@@ -128,7 +182,57 @@ class DecisionTreeClassifier(Classifier, GrownTree):
 
 
 class DecisionTreeRegressor(Regressor, GrownTree):
-    """A regression tree with exact splits."""
+    """A regression tree with exact splits on numbers, text, dates and gaps.
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+        The loss that splits reduce. Under "absolute_error" a leaf predicts its median.
+    splitter : {"best", "random"}, default="best"
+        Try every cut of a column, or one drawn at random.
+    max_depth : int, optional
+        The most questions between the root and a leaf.
+    min_samples_split : int or float, default=2
+        The fewest rows in a node that is split; a float is a fraction of all rows.
+    min_samples_leaf : int or float, default=1
+        The fewest rows in a leaf; a float is a fraction of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The smallest share of the total weight in a leaf.
+    max_features : int, float, "sqrt", "log2" or None, default=None
+        How many columns are drawn for each split; a float is a fraction, and None is all.
+    max_leaf_nodes : int, optional
+        Grow the best splits first, up to this many leaves.
+    min_impurity_decrease : float, default=0.0
+        The least that a split must gain, weighted by its node's share of the total weight.
+    ccp_alpha : float, default=0.0
+        Prune the branches that remove less impurity than this for each leaf that they add.
+    monotonic_cst : array-like or dict by name, optional
+        For each column, 1 if the prediction (or the second class's probability) may only rise
+        with it, -1 if it may only fall, and 0 if it is free.
+    categorical_features : "from_dtype", mask, indices, names or None, default="from_dtype"
+        Columns to split by level. Text and booleans always are, and by default so are
+        categoricals. None asks for numbers alone.
+    random_state : int or RandomState, optional
+        Seeds whatever is drawn at random.
+    n_jobs : int, optional
+        Threads, which never change the result. None is every core.
+
+    Attributes
+    ----------
+    model_ : Model
+        Everything that fitting learned.
+    n_features_in_, feature_names_in_, n_outputs_, is_categorical_, feature_importances_
+        As in scikit-learn.
+    tree_ : Tree
+        The nodes as arrays.
+
+    Examples
+    --------
+    >>> people = {"age": [17, 24, 52, 85], "phone": ["new", "new", "old", None]}
+    >>> tree = DecisionTreeRegressor(max_depth=1).fit(people, [30, 20, 2, 0])
+    >>> tree.predict({"age": 20, "phone": "new"}).tolist()
+    [25.0]
+    """
 
     def __init__(
         self,

@@ -29,6 +29,7 @@ class Cells(NamedTuple):
     levels: Sequence[Level | None] = ()  # in any order; some may be unused, equal or missing
     zoned: bool = False
     exact: Array | None = None  # the cells that are not missing, where `values` may round them
+    all_used: bool = False  # whether it is known that some row holds each level
 
 
 class CellError(DataError):
@@ -167,4 +168,4 @@ def _as_category(items: Sequence[Any], types: set[type]) -> Cells:
         )
     code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
     codes = np.fromiter(map(code_of.__getitem__, items), np.intp, len(items))
-    return Cells(codes, Kind.CATEGORY, [as_level(item) for item in code_of])
+    return Cells(codes, Kind.CATEGORY, list(map(as_level, code_of)), all_used=True)

@@ -1,14 +1,13 @@
 """Read new rows by a model's schema: columns by name, levels by value, times by instant."""
 
 import datetime as dt
-import warnings
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.errors import DataError, PlaintreeWarning
+from plaintree.errors import DataError, warn
 from plaintree.table.cells import CellError, Cells, from_objects
 from plaintree.table.encoding import for_each_column, parse_levels
 from plaintree.table.levels import LevelFinder, as_category, recode, used_levels
@@ -101,14 +100,16 @@ class Reader:
     def _matched(self, source: Source, keyed: bool) -> Source:
         """The source's columns that the model reads, in the model's order."""
         names, fits = source.names, len(source.parts) == len(self._names)
-        if names is None or not (self._schema.named or keyed or self._names[0] in names):
+        # Columns that were named by their position go by it, unless only their names can tell.
+        by_name = self._schema.named or (self._names[0] in (names or ()) and (keyed or not fits))
+        if names is None or not by_name:
             if not fits:
                 raise DataError(
                     f"X has {len(source.parts)} features, but the model is expecting "
                     f"{len(self._names)} features as input. Columns without names go by position."
                 )
             return source
-        if names == self._names or (fits and not self._schema.named and not keyed):
+        if names == self._names:
             return source
         index_of = {name: index for index, name in enumerate(names)}
         if absent := [name for name in self._names if name not in index_of]:
@@ -117,7 +118,7 @@ class Reader:
             advice = hint(absent[0], spare if nearest(absent[0], spare) else names)
             raise DataError(
                 f"The model needs the column {absent[0]!r}{others}, which is not in "
-                f"{source.origin}. {advice if names else 'It is empty.'}"
+                f"{source.origin}. {advice}"
             )
         find = source.find if len(index_of) < len(names) else index_of.__getitem__
         return source.pick([find(name) for name in self._names])
@@ -128,8 +129,7 @@ class Reader:
             for index, levels in sorted(unseen.items())
             if levels
         ]
-        message = f"Levels not seen in training follow the heavier branch. {' '.join(parts)}"
-        warnings.warn(message, PlaintreeWarning, stacklevel=5)
+        warn(f"Levels not seen in training follow the heavier branch. {' '.join(parts)}")
 
 
 def _find_levels(cells: Cells, finder: LevelFinder, column: Column) -> tuple[Array, list[Level]]:

@@ -8,46 +8,44 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.table.cells import Cells, as_level, with_gaps
+from plaintree.table.numbering import number_keys
 from plaintree.table.schema import Kind, Level
 from plaintree.table.spelling import Spelling
-
-_LONGEST_COUNTED_RANGE = 2**16
 
 
 def as_category(cells: Cells) -> Cells:
     """The column with each distinct value as a level."""
     if cells.kind is Kind.CATEGORY:
         return cells
-    values = cells.values
-    missing = np.isnan(values) if values.dtype.kind == "f" else np.zeros(0, np.bool_)
-    if cells.exact is not None:
-        values = cells.exact
-    elif missing.any():
-        values = values[~missing]
+    values = cells.values if cells.exact is None else cells.exact
+    if values.dtype == object:
+        codes, distinct = np.arange(len(values)), values
+    else:
+        wide = np.float64 if values.dtype.kind == "f" else np.int64
+        codes, firsts = number_keys(values.astype(wide, copy=False))
+        distinct = values[firsts]
+    levels: list[Any] = list(map(as_level, _plain_values(distinct)))
     if cells.kind is Kind.BOOLEAN:
-        return with_gaps(Cells(values.astype(np.int8), Kind.CATEGORY, (False, True)), missing)
-    distinct, codes = _factorize(values)
-    return with_gaps(Cells(codes, Kind.CATEGORY, list(map(as_level, distinct))), missing)
+        levels = [None if level is None else bool(level) for level in levels]
+    category = Cells(codes, Kind.CATEGORY, levels, all_used=True)
+    return (
+        category
+        if len(values) == len(cells.values)
+        else with_gaps(category, np.isnan(cells.values))
+    )
 
 
-def _factorize(values: Array) -> tuple[Sequence[Any], Array]:
-    if len(values) and values.dtype.kind in "iuf":
-        low, high = values.min().item(), values.max().item()
-        if -(2**53) < low and high < min(2**53, low + _LONGEST_COUNTED_RANGE):
-            whole = values.astype(np.intp, copy=False)
-            if values.dtype.kind != "f" or (whole == values).all():
-                offsets = whole - int(low) if low else whole
-                used = np.bincount(offsets) > 0
-                codes = offsets if used.all() else (np.cumsum(used) - 1)[offsets]
-                return (np.flatnonzero(used) + int(low)).tolist(), codes
-    distinct, codes = np.unique(values, return_inverse=True)
-    if values.dtype.kind == "M":  # the same text in any unit
-        return np.datetime_as_string(distinct, unit="auto").tolist(), codes
-    return list(distinct.astype("m8[us]") if values.dtype.kind == "m" else distinct), codes
+def _plain_values(values: Array) -> Any:
+    """Times become the same text in any unit."""
+    if values.dtype.kind == "M":
+        return np.datetime_as_string(values, unit="auto").tolist()
+    return (values.astype("m8[us]") if values.dtype.kind == "m" else values).tolist()
 
 
-def used_levels(cells: Cells) -> list[int]:
+def used_levels(cells: Cells) -> Sequence[int]:
     """The indices of a category's levels that some row holds."""
+    if cells.all_used:
+        return range(len(cells.levels))
     used = np.zeros(len(cells.levels) + 1, np.bool_)
     used[cells.values] = True
     return list(np.flatnonzero(used[:-1]).tolist())
@@ -65,7 +63,7 @@ def sort_levels(cells: Cells) -> tuple[Array, tuple[Level, ...]]:
 
 def recode(cells: Cells, codes: Sequence[float]) -> Array:
     """The given code of each row's level."""
-    exact_type = np.float32 if max(len(codes), 1) < 2**24 else np.float64
+    exact_type = np.float32 if len(codes) < 2**24 else np.float64
     return np.array([*codes, np.nan], exact_type).take(cells.values)
 
 
@@ -74,7 +72,7 @@ class LevelFinder:
 
     def __init__(self, levels: Sequence[Any], spelling: Spelling) -> None:
         self.codes: dict[Any, float] = {None: np.nan}
-        self.codes.update((level, code) for code, level in enumerate(levels))
+        self.codes.update((as_level(level), code) for code, level in enumerate(levels))
         for text, level in spelling.aliases:
             if (code := self.find(level)) is not None:
                 self.codes.setdefault(text, code)

@@ -2,9 +2,12 @@
 
 import math
 from enum import StrEnum
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias
+
+import numpy as np
 
 from plaintree.arrays import Array
+from plaintree.errors import DataError
 from plaintree.table.spelling import Spelling
 
 Level: TypeAlias = str | int | float | bool
@@ -24,6 +27,9 @@ class Kind(StrEnum):
     DURATION = "duration"  # microseconds
     BOOLEAN = "boolean"  # as a category, with the levels (False, True)
     CATEGORY = "category"  # the level's index; one past the last for a level never seen
+
+
+_NARROWER = {Kind.NUMBER: {Kind.FLOAT32, Kind.INTEGER}, Kind.DATETIME: {Kind.DATE}}
 
 
 class Column(NamedTuple):
@@ -64,3 +70,35 @@ class Schema(NamedTuple):
     def class_counts(self) -> tuple[int, ...]:
         """How many classes each output has; empty in regression."""
         return tuple(len(output.classes) for output in self.outputs if output.classes is not None)
+
+
+def merge_schemas(first: Schema, second: Schema) -> Schema:
+    """One schema for the trees of two fits, whose cells must stand for the same things."""
+
+    def refuse(difference: str) -> NoReturn:
+        raise DataError(
+            f"Trees can only join a forest that reads the same table, but {difference}. "
+            "Fit a new forest on all the rows."
+        )
+
+    def merge(old: Column, new: Column) -> Column:
+        kinds = {old.kind, new.kind}
+        wide = Kind.DATETIME if kinds & {Kind.DATE, Kind.DATETIME} else Kind.NUMBER
+        comparable = len(kinds) == 1 or kinds <= _NARROWER[wide] | {wide}
+        if (first.named and second.named and old.name != new.name) or not comparable:
+            refuse(f"column {old.name!r} has another name or type")
+        if old.levels != new.levels:
+            refuse(f"column {old.name!r} has other levels")
+        return old._replace(
+            kind=old.kind if len(kinds) == 1 else wide,
+            has_missing=old.has_missing or new.has_missing,
+            low=float(np.fmin(old.low, new.low)),
+            high=float(np.fmax(old.high, new.high)),
+        )
+
+    if (len(first.columns), len(first.outputs)) != (len(second.columns), len(second.outputs)):
+        refuse("the number of columns or outputs differs")
+    for old, new in zip(first.outputs, second.outputs, strict=True):
+        if np.asarray(old.classes).tolist() != np.asarray(new.classes).tolist():
+            refuse("the classes differ")
+    return first._replace(columns=tuple(map(merge, first.columns, second.columns)))

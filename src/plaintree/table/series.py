@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from plaintree.table.cells import Cells, as_level, from_array, from_objects, from_times, with_gaps
+from plaintree.table.numbering import number_keys
 from plaintree.table.schema import Kind
 
 
 def from_pandas(array: Any) -> Cells:
     """The NumPy or extension array behind a Series."""
-    if isinstance(array, np.ndarray):
+    if isinstance(array, np.ndarray) and array.dtype != object:
         return from_array(array)
     import pandas as pd
 
@@ -22,8 +23,7 @@ def from_pandas(array: Any) -> Cells:
 
         return from_polars(pl.Series(array.__arrow_array__()))
     if isinstance(dtype, pd.StringDtype):
-        codes, levels = array.factorize()
-        return Cells(codes, Kind.CATEGORY, levels.tolist())
+        return _from_pandas_text(array)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return from_times(array.tz_convert(None).to_numpy(), zoned=True)
     if isinstance(dtype, pd.PeriodDtype):
@@ -32,7 +32,17 @@ def from_pandas(array: Any) -> Cells:
         missing = np.asarray(array.isna())
         present = array[~missing] if missing.any() else array
         return with_gaps(from_array(present.to_numpy(dtype.numpy_dtype)), missing)
-    return from_array(np.asarray(array))
+    array = np.asarray(array)
+    if array.dtype == object and pd.api.types.infer_dtype(array) == "string":
+        return _from_pandas_text(array)
+    return from_array(array)
+
+
+def _from_pandas_text(array: Any) -> Cells:
+    import pandas as pd
+
+    codes, levels = pd.factorize(array)
+    return Cells(codes, Kind.CATEGORY, list(map(as_level, levels.tolist())), all_used=True)
 
 
 def from_polars(series: Any) -> Cells:
@@ -42,9 +52,10 @@ def from_polars(series: Any) -> Cells:
     if dtype.is_float():
         return from_array(series.to_numpy())
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        levels = series.drop_nulls().unique().cast(pl.String)
-        codes = series.cast(pl.String).cast(pl.Enum(levels)).to_physical().cast(pl.Int32)
-        return Cells(codes.fill_null(-1).to_numpy(), Kind.CATEGORY, levels.to_list())
+        # Faster than polars' own encodings. The odds that two of even 100,000 levels
+        # share all 64 bits are one in three billion.
+        codes, firsts = number_keys(series.hash().to_numpy())
+        return Cells(codes, Kind.CATEGORY, series.gather(firsts).to_list(), all_used=True)
     if dtype in (pl.Datetime, pl.Date, pl.Duration):
         return from_times(series.to_numpy(), zoned=bool(getattr(dtype, "time_zone", None)))
     if dtype == pl.Boolean or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from plaintree.errors import DataError
 from plaintree.table.cells import Cells, from_array, from_objects
-from plaintree.table.schema import Schema
+from plaintree.table.schema import Kind, Schema
 from plaintree.table.series import from_pandas, from_polars
 from plaintree.table.spelling import Spelling
 
@@ -27,6 +27,7 @@ class Source(NamedTuple):
     matrix: Any = None  # all the cells, if they already are one dense or sparse matrix of numbers
     spellings: Mapping[str, Spelling] = {}
     origin: str = "the table"
+    target: str | None = None  # a file's own spelling of the target that was asked for
 
     def find(self, name: str) -> int:
         """The index of the one column of this name."""
@@ -158,7 +159,8 @@ def _from_array(array: Any, one_row: bool) -> Source:
 
 def _from_matrix_of_text(column: Any) -> Cells:
     """NumPy turns a whole matrix to text if one column is, so the numbers are turned back."""
-    cells = from_array(column)
+    if (cells := from_array(column)).kind is not Kind.CATEGORY:
+        return cells
     try:
         numbers = [float(level or "nan") for level in cells.levels]
     except ValueError:
@@ -218,5 +220,5 @@ def _from_rows(rows: Sequence[Any], one_row: bool) -> Source:
 def _from_file(path: Any, target: str | None, schema: Schema | None) -> Source:
     from plaintree.table.files import read_file
 
-    reading = read_file(path, target=target, schema=schema)
-    return open_source(reading.frame)._replace(spellings=reading.spellings, origin=str(path))
+    frame, spellings, _, found = read_file(path, target=target, schema=schema)
+    return open_source(frame)._replace(spellings=spellings, origin=str(path), target=found)

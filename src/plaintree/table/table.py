@@ -39,6 +39,8 @@ class Table:
 
     def values_at(self, rows: Array, columns: Array) -> Floats:
         """The cell at each (row, column) pair."""
+        if not len(rows):
+            return np.empty(0)
         if not isinstance(self.cells, list):
             return np.asarray(self.cells[rows, columns], dtype=np.float64).reshape(len(rows))
         values = np.empty(len(rows))
@@ -57,13 +59,16 @@ class Table:
 
     def refuse_infinity(self) -> NoReturn:
         """Name the first infinite cell, once a kernel has met one."""
+        self.check_finite()
+        raise AssertionError("no cell is infinite")
+
+    def check_finite(self) -> None:
         for index, column in enumerate(self.columns):
             if len(rows := np.flatnonzero(np.isinf(self.column_block(index, index + 1)))):
                 raise DataError(
                     f"Column {column.name!r} is infinite in row {rows[0]} (counting from 0). "
                     "Replace it with a number, or leave it missing."
                 )
-        raise AssertionError("no cell is infinite")
 
 
 def _float_type(arrays: Sequence[Array]) -> np.dtype[Any]:

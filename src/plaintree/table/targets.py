@@ -27,18 +27,17 @@ _TIMES = (Kind.DATETIME, Kind.DURATION)
 
 
 def separate(data: Any, y: Any, schema: Schema | None = None) -> tuple[Source, Source]:
-    """The columns and the targets. `y` may name a column of `data`, as a schema does if it is None."""
-    if isinstance(y, str) or (y is None and schema is not None):
-        names = [y] if schema is None or y is not None else [each.name for each in schema.outputs]
-        source = open_source(data, names[0], schema)
+    """The columns and the targets, which `y` gives or names. If it is None, `schema` names them."""
+    if isinstance(y, str):
+        source = open_source(data, y, schema)
+        return _parted(source, [source.find(y if schema else source.target or y)])
+    if y is None and schema is not None:
+        source = open_source(data, schema=schema)
         try:
-            found = [source.find(name) for name in names]
+            found = [source.find(output.name) for output in schema.outputs]
         except DataError as error:
-            raise DataError(
-                f"{error}" if y else f"The target is needed too, as `y` or as a column. {error}"
-            ) from None
-        others = [index for index in range(len(source.parts)) if index not in found]
-        return source.pick(others), source.pick(found)
+            raise DataError(f"The target is needed too, as `y` or as a column. {error}") from None
+        return _parted(source, found)
     if y is None:
         raise DataError(
             "Fitting requires y to be passed, but the target y is None. Give the target's values, "
@@ -93,9 +92,8 @@ def conform_targets(source: Source, outputs: Sequence[Output], strict: bool = Tr
 def encode_weights(weights: Any, n_rows: int) -> Floats | None:
     if weights is None:
         return None
-    if is_single_value(weights) and not hasattr(weights, "__array__"):
-        weights = np.full(n_rows, weights)
-    if (shape := np.shape(weights if hasattr(weights, "shape") else np.asarray(weights))) == ():
+    shape = weights.shape if hasattr(weights, "shape") else np.asarray(weights).shape
+    if not shape:
         weights, shape = np.full(n_rows, weights), (n_rows,)
     if shape != (n_rows,):
         raise DataError(f"sample_weight has the shape {shape}, but there are {n_rows:,} rows.")
@@ -105,15 +103,27 @@ def encode_weights(weights: Any, n_rows: int) -> Floats | None:
         raise error.of("sample_weight") from None
     if (negative := amounts < 0).any():
         raise DataError(f"sample_weight is negative {in_row(negative.argmax())}. Use 0 or more.")
-    if not amounts.any():
+    with np.errstate(over="ignore"):
+        total = amounts.sum()
+    if total == np.inf:
+        raise DataError("The values of sample_weight add up to more than 1.8e308. Scale them down.")
+    if not total:
         raise DataError("Every sample_weight is zero. At least one weight must be above zero.")
     return amounts
 
 
 def weigh_classes(
-    class_weight: Any, outputs: Sequence[Output], targets: Array, weights: Floats | None
+    class_weight: Any,
+    outputs: Sequence[Output],
+    targets: Array,
+    weights: Floats | None,
+    by_weight: bool = False,
 ) -> Floats | None:
-    """The rows' weights times those of their classes. "balanced" gives each class the same total."""
+    """The rows' weights times those of their classes.
+
+    "balanced" evens out the classes' rows or, if `by_weight`, their weights: as scikit-learn's
+    trees and its forests do.
+    """
     if class_weight is None:
         return weights
     choices = class_weight if isinstance(class_weight, list) else [class_weight] * len(outputs)
@@ -123,7 +133,8 @@ def weigh_classes(
     for choice, output, labels in zip(choices, outputs, targets.T, strict=True):
         assert output.classes is not None
         if isinstance(choice, str):
-            totals = np.bincount(labels, weights, len(output.classes))
+            amounts = weights if weights is None or by_weight else weights > 0
+            totals = np.bincount(labels, amounts, len(output.classes))
             by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, np.inf)
         else:
             by_class = _given_class_weights(choice, output)
@@ -148,6 +159,11 @@ def _given_class_weights(given: Mapping[Any, Any], output: Output) -> Floats:
             f"class_weight names {stray!r}, but the classes are {output.classes[:20].tolist()}."
         )
     return np.array([by_class.get(code, 1) for code in range(len(output.classes))], np.float64)
+
+
+def _parted(source: Source, targets: list[int]) -> tuple[Source, Source]:
+    others = [index for index in range(len(source.parts)) if index not in targets]
+    return source.pick(others), source.pick(targets)
 
 
 def _open_targets(y: Any) -> Source:
@@ -219,18 +235,17 @@ def _as_classes(cells: Cells, given: Any) -> tuple[Array, Array]:
     _refuse_gaps(cells.values)
     codes, labels = sort_levels(cells)
     _refuse_gaps(codes)
-    if cells.kind is not Kind.CATEGORY:
-        if fractions := [label for label in labels if isinstance(label, float)]:
-            raise CellError(
-                f"holds continuous values, such as {fractions[0]}. Unknown label type for a "
-                "classifier: use a regressor, or turn the labels into text."
-            )
-        return codes, np.array(labels, cells.values.dtype.newbyteorder("="))
     texts = sum(isinstance(label, str) for label in labels)
     if 0 < texts < len(labels):
         raise CellError(f"mixes numbers and text, such as {labels[0]!r} and {labels[-1]!r}.")
-    if isinstance(given, np.ndarray) and given.dtype.kind in "UT":
+    if fractions := [label for label in labels if isinstance(label, float)]:
+        raise CellError(
+            f"holds continuous values, such as {fractions[0]}. Unknown label type for a "
+            "classifier: use a regressor, or turn the labels into text."
+        )
+    if cells.kind is not Kind.CATEGORY:
+        return codes, np.array(labels, cells.values.dtype.newbyteorder("="))
+    if isinstance(given, np.ndarray) and given.dtype.kind in "STU":
         return codes, np.array(labels, given.dtype)
-    return codes, np.array(
-        labels, object if texts and not isinstance(given, list | tuple) else None
-    )
+    inferred = not texts or isinstance(given, list | tuple)
+    return codes, np.array(labels, None if inferred else object)
