@@ -1,0 +1,86 @@
+"""Cost-complexity pruning: the price per leaf at which each split stops paying for itself."""
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.engine.workspace import TIE_TOLERANCE
+from plaintree.jit import kernel
+from plaintree.model.tree import Tree
+
+
+@kernel
+def _price_splits(rights: Array, prices: Floats, counts: Floats, heaps: Array) -> None:
+    """Turn `prices` from each split's gain into its strength.
+
+    Splits that fall together form a group, priced at their mean gain. Going up the tree, a split
+    takes in the groups below it that are dearer than its own, since they cannot outlast it. Each
+    subtree keeps its groups in a skew heap, dearest first, so the whole takes n log n steps.
+    """
+    for node in range(len(rights) - 1, -1, -1):
+        if rights[node] < 0:
+            continue
+        gain, one, other = prices[node], node + 1, rights[node]
+        one, other = (one if rights[one] >= 0 else -1), (other if rights[other] >= 0 else -1)
+        while True:
+            tail = node
+            while one >= 0 and other >= 0:
+                if prices[one] < prices[other]:
+                    one, other = other, one
+                heaps[tail, 0], tail = one, one
+                one, heaps[tail, 1] = heaps[tail, 1], heaps[tail, 0]
+            heaps[tail, 0] = max(one, other)
+            top = heaps[node, 0]
+            if top < 0 or prices[top] <= prices[node]:
+                break
+            gain += prices[top] * counts[top]
+            counts[node] += counts[top]
+            prices[node] = gain / counts[node]
+            one, other = heaps[top, 0], heaps[top, 1]
+    for node in range(len(rights)):
+        if rights[node] >= 0:
+            for child in node + 1, rights[node]:
+                prices[child] = min(prices[child], prices[node])
+
+
+def node_costs(tree: Tree) -> Floats:
+    """Each node's impurity times its share of the weight."""
+    weights = tree.weighted_n_node_samples
+    return np.asarray(tree.impurity * (weights / weights[0]))
+
+
+def split_gains(tree: Tree, costs: Floats) -> Floats:
+    """What each node's split takes off the cost; 0 for a leaf, and where it is only rounding."""
+    splits = np.flatnonzero(~tree.is_leaf)
+    gains = np.zeros(tree.node_count)
+    gains[splits] = costs[splits] - costs[splits + 1] - costs[tree.children_right[splits]]
+    return np.where(gains > TIE_TOLERANCE * costs, gains, 0.0)
+
+
+def strengths(tree: Tree, gains: Floats) -> Floats:
+    """For each node, the least price per leaf at which it is a leaf or gone; 0 for a leaf.
+
+    None is above its parent's, and those that differ only by rounding are made equal.
+    """
+    prices, count = np.array(gains, np.float64), tree.node_count
+    _price_splits(tree.children_right, prices, np.ones(count), np.full((count, 2), -1))
+    order = np.argsort(prices)
+    rising = prices[order]
+    is_new = np.append(True, rising[:-1] < rising[1:] * (1 - 10 * TIE_TOLERANCE))
+    prices[order] = rising[is_new][np.cumsum(is_new) - 1]
+    return prices
+
+
+def pruning_path(tree: Tree) -> tuple[Floats, Floats]:
+    """The prices at which the tree shrinks, strictly rising from 0, and the cost left at each."""
+    costs = node_costs(tree)
+    gains = split_gains(tree, costs)
+    alphas, steps = np.unique(strengths(tree, gains), return_inverse=True)
+    return alphas, costs[tree.is_leaf].sum() + np.cumsum(np.bincount(steps, gains))
+
+
+def prune(tree: Tree, alpha: float) -> Tree:
+    """The smallest subtree of least cost plus `alpha` a leaf. An `alpha` of 0 prunes nothing."""
+    if not alpha:
+        return tree
+    prices = strengths(tree, split_gains(tree, node_costs(tree)))
+    return tree.collapse(prices * (1 - TIE_TOLERANCE) <= alpha)
