@@ -1,15 +1,17 @@
 """The one row that an explanation is about."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from difflib import get_close_matches
 from numbers import Integral
 from typing import Any, NamedTuple
 
 from plaintree.errors import DataError, PlaintreeError
+from plaintree.model.conditions import Condition
 from plaintree.model.model import Model
+from plaintree.model.tree import Tree
 from plaintree.table.schema import Column, Kind
+from plaintree.table.sources import hint
 from plaintree.table.table import Table
 from plaintree.views import wording
 
@@ -20,17 +22,17 @@ class Case(NamedTuple):
     columns: tuple[Column, ...]
     cells: list[float]
     leaf: int
-    unseen: Mapping[int, object]
+    unseen: dict[int, object]
 
     @staticmethod
-    def of(model: Model, table: Table, unseen: Mapping[int, object]) -> "Case":
+    def of(model: Model, table: Table) -> "Case":
         if table.n_rows != 1:
             raise DataError(
                 f"This takes one row, and was given {table.n_rows:,}. "
                 "Pick one, or call `shap_values` for many."
             )
         leaf = int(model.forest.apply(table)[0, 0])
-        return Case(model.schema.columns, table.row_block(0, 1)[0].tolist(), leaf, unseen)
+        return Case(model.schema.columns, table.row_block(0, 1)[0].tolist(), leaf, {})
 
     def is_unseen(self, index: int) -> bool:
         column = self.columns[index]
@@ -39,14 +41,23 @@ class Case(NamedTuple):
     def value(self, index: int) -> Any:
         """A cell as a Python value."""
         if self.is_unseen(index):
-            return self.unseen.get(index, wording.UNSEEN)
+            return self.unseen[index]
         return as_python(self.columns[index], self.cells[index])
 
     def words(self, index: int) -> str:
         """A cell as people read it."""
-        if self.is_unseen(index) and index in self.unseen:
+        if self.is_unseen(index):
             return wording.label(self.unseen[index])
         return wording.cell(self.columns[index], self.cells[index])
+
+
+def path_to(tree: Tree, end: int) -> Iterator[tuple[int, Condition]]:
+    """Each node below the root on the way to `end`, with its branch's condition."""
+    node = 0
+    while node != end:
+        split, right = tree.split(node), int(tree.children_right[node])
+        node, branch = (node + 1, split.left) if end < right else (right, split.right)
+        yield node, branch
 
 
 def as_python(column: Column, cell: float) -> Any:
@@ -78,7 +89,5 @@ def column_indices(columns: Sequence[Column], chosen: Iterable[str | int]) -> li
         elif isinstance(name, Integral) and 0 <= name < len(names):
             indices.append(int(name))
         else:
-            near = get_close_matches(str(name), names, 1)
-            hint = f"Did you mean {near[0]!r}?" if near else f"Its columns begin {names[:8]}."
-            raise PlaintreeError(f"The model has no column {name!r}. {hint}")
+            raise PlaintreeError(f"The model has no column {name!r}. {hint(str(name), names)}")
     return indices

@@ -8,7 +8,7 @@ from plaintree.model.conditions import Condition, Interval
 from plaintree.model.model import Model
 from plaintree.views import wording
 from plaintree.views.answers import answers_of, prediction_at
-from plaintree.views.case import Case
+from plaintree.views.case import Case, path_to
 from plaintree.views.display import Printable
 from plaintree.views.numerals import counted, is_of_type
 
@@ -34,12 +34,10 @@ class Explanation(Printable):
         self._outputs = answers_of(model)
         self.leaf = case.leaf
         self.prediction = prediction_at(self._outputs, case.leaf)
-        self.steps: list[Step] = []
-        node = 0
-        while node != case.leaf:
-            split, right = tree.split(node), int(tree.children_right[node])
-            node, branch = (node + 1, split.left) if case.leaf < right else (right, split.right)
-            self.steps.append(_step(case, branch, node, int(tree.n_node_samples[node])))
+        self.steps = [
+            _step(case, branch, node, int(tree.n_node_samples[node]))
+            for node, branch in path_to(tree, case.leaf)
+        ]
 
     def _blocks(self) -> Iterator[str]:
         outputs = self._outputs

@@ -1,0 +1,166 @@
+"""Write out a node's cuts and their sums."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from plaintree.arrays import Floats
+from plaintree.model.conditions import Split
+from plaintree.model.model import Model
+from plaintree.table.schema import Kind
+from plaintree.views import wording
+from plaintree.views.answers import answers_of
+from plaintree.views.display import Grid
+from plaintree.views.numerals import counted, rounded
+from plaintree.views.work.candidates import Candidate, Cut, NodeRows
+
+_ENTROPY = "entropy", "information gain (entropy decrease)"
+_NAMES = {
+    "gini": ("Gini impurity", "information gain (Gini decrease)"),
+    "entropy": _ENTROPY,
+    "log_loss": _ENTROPY,
+    "squared_error": ("variance", "gain (variance decrease)"),
+    "absolute_error": ("mean absolute error", "gain (absolute error decrease)"),
+    "poisson": ("half Poisson deviance", "gain (deviance decrease)"),
+}
+_SUMS = {
+    "squared_error": "Σ {w}(y − {mean})²",
+    "absolute_error": "Σ {w}|y − median|",
+    "poisson": "Σ {w}y ln(y / {mean})",
+}
+_MOST_CLASSES_SHOWN = 6
+_LARGEST_DENOMINATOR = 1000
+
+
+class Arithmetic:
+    """Numbers to four decimals, with their exact fractions where those are small."""
+
+    def __init__(self, model: Model, rows: NodeRows) -> None:
+        self._model, self._rows, self._outputs = model, rows, answers_of(model)
+        self.impurity_name, self.gain_name = _NAMES[model.criterion]
+        self._is_weighted = bool((rows.weights != 1).any())
+        several = len(self._outputs) > 1
+        if model.is_classifier:
+            self._parts = [
+                f"{output.name} {noun}" if several else noun
+                for output in self._outputs
+                for noun in output.class_nouns
+            ]
+            self._shown = np.flatnonzero(rows.totals).tolist()
+        else:
+            self._parts = [f"mean {output.name}" if several else "mean" for output in self._outputs]
+            self._shown = list(range(len(self._parts)))
+
+    def decimal(self, value: float) -> str:
+        is_ordinary = not self._rows.impurity or 1e-3 <= self._rows.impurity < 1e12
+        return f"{value:.4f}" if is_ordinary or not value else f"{value:.4e}"
+
+    def fraction(self, value: float) -> str:
+        """The small fraction that `value` is, but for rounding; or else nothing."""
+        if value < _LARGEST_DENOMINATOR:
+            near = Fraction(value).limit_denominator(_LARGEST_DENOMINATOR)
+            if abs(near - value) <= 1e-13 * min(1, self._rows.impurity):
+                return str(near)
+        return ""
+
+    def result(self, value: float) -> str:
+        """`0.4444 = 4/9`."""
+        fraction = self.fraction(value) if self._rows.table.n_rows <= _LARGEST_DENOMINATOR else ""
+        return self.decimal(value) + f" = {fraction}" * ("/" in fraction)
+
+    def side(self, cut: Cut, side: int, max_levels: int = 4) -> str:
+        """The condition of a cut's left (0) or right (1), with midpoints in full."""
+        column = self._model.schema.columns[cut.column]
+        missing = cut.missing_left == (side == 0)
+        if cut.levels is None:
+            branch = Split.at_threshold(cut.column, cut.threshold, False)[side]
+            exact = column.kind is not Kind.FLOAT32
+            return wording.condition(column, branch._replace(missing=missing), exact=exact)
+        levels = cut.levels[side]
+        named = levels if len(levels) <= max_levels + 1 else levels[:max_levels]
+        items = [wording.cell(column, level) for level in sorted(named.tolist())]
+        if len(named) < len(levels):
+            items.append(counted(len(levels) - len(named), "other level"))
+        items += [wording.MISSING] * missing
+        return f"{wording.visible(column.name)} is {wording.listed(items or ['anything else'])}"
+
+    def make_up(self, rows: int, weight: float, totals: Floats) -> str:
+        """`9 rows: 3 No, 6 Yes`."""
+        size = counted(rows, "row") + f" of weight {_amount(weight)}" * self._is_weighted
+        return f"{size}: {self._mix(weight, totals)}" if rows else size
+
+    def impurity(self, value: float, weight: float, totals: Floats) -> str:
+        """`Gini impurity = 1 − (3/9)² − (6/9)² = 0.4444 = 4/9`."""
+        criterion, whole = self._model.criterion, _amount(weight)
+        if len(self._outputs) > 1 or not weight:
+            over = ", averaged over the targets" * (len(self._outputs) > 1)
+            return f"{self.impurity_name}{over} = {self.result(value)}"
+        if criterion in _SUMS:
+            mean, weighed = rounded(totals[0] / weight, 6), "w·" * self._is_weighted
+            terms = _SUMS[criterion].format(w=weighed, mean=f"({mean})" if "-" in mean else mean)
+            steps = f"{terms} / {whole} = {self.decimal(value * weight)} / {whole}"
+        else:
+            shares = [f"({_amount(total)}/{whole})" for total in totals if total]
+            parts = [f"{p}²" if criterion == "gini" else f"{p} log₂{p}" for p in shares]
+            if len(parts) > _MOST_CLASSES_SHOWN:
+                parts[_MOST_CLASSES_SHOWN - 2 : -1] = ["…"]
+            steps = ("1 − " if criterion == "gini" else "−") + " − ".join(parts)
+        return f"{self.impurity_name} = {steps} = {self.result(value)}"
+
+    def in_full(self, candidate: Candidate) -> list[str]:
+        """Each side's impurity, their weighted mean, and the gain."""
+        sides, lines, terms = candidate.sides, [], []
+        for side, (rows, weight, impurity, totals) in enumerate(zip(*sides, strict=True)):
+            lines.append(f"  {self.side(candidate.cut, side, 10)}  ({self.make_up(rows, weight, totals)})")
+            lines.append(f"    {self.impurity(impurity, weight, totals)}")
+            terms.append(f"{_amount(weight)}/{_amount(self._rows.weight)} × {self.decimal(impurity)}")
+        weighted = float(sides.weighted)
+        difference = f"{self.decimal(self._rows.impurity)} − {self.decimal(weighted)}"
+        return [
+            *lines,
+            f"  weighted impurity = {' + '.join(terms)} = {self.result(weighted)}",
+            f"  {self.gain_name} = {difference} = {self.result(candidate.gain)}",
+        ]
+
+    def grid(self, candidates: Sequence[Candidate], remarks: Sequence[str]) -> Grid:
+        """Two lines for each candidate, one a side."""
+        apart = len(self._shown) <= _MOST_CLASSES_SHOWN
+        counts = [self._parts[part] for part in self._shown] if apart else ["holds"]
+        counts = ["rows", *["weight"] * self._is_weighted, *counts]
+        lines = []
+        for candidate, remark in zip(candidates, remarks, strict=True):
+            scores = [self.result(float(candidate.sides.weighted)), self.result(candidate.gain), remark]
+            for side, (rows, weight, impurity, totals) in enumerate(zip(*candidate.sides, strict=True)):
+                lines.append(
+                    [
+                        "  " * side + self.side(candidate.cut, side),
+                        f"{rows:,}",
+                        *[_amount(weight)] * self._is_weighted,
+                        *(self._amounts(weight, totals) if apart else [self._mix(weight, totals)]),
+                        self.result(impurity),
+                        *(["", "", ""] if side else scores),
+                    ]
+                )
+        header = ["split", *counts, "impurity", "weighted", "gain", ""]
+        return Grid(header, lines, "<" + ">" * len(counts) + "<<<<")
+
+    def _amounts(self, weight: float, totals: Floats) -> list[str]:
+        if self._model.is_classifier:
+            return [_amount(totals[part]) for part in self._shown]
+        return [rounded(total / weight, 6) if weight else "" for total in totals]
+
+    def _mix(self, weight: float, totals: Floats) -> str:
+        if not self._model.is_classifier:
+            means = zip(self._parts, self._amounts(weight, totals), strict=True)
+            return ", ".join(f"{name} {mean}" for name, mean in means)
+        parts = np.flatnonzero(totals)
+        named = parts if len(parts) <= _MOST_CLASSES_SHOWN else np.argsort(-totals, kind="stable")[:2]
+        items = [f"{_amount(totals[part])} {self._parts[part]}" for part in named]
+        if len(named) < len(parts):
+            items.append(f"{len(parts) - len(named)} more classes")
+        return ", ".join(items)
+
+
+def _amount(weight: float) -> str:
+    return rounded(weight, 6)

@@ -1,0 +1,244 @@
+"""List the ways to split a node's rows, and score them with the grower's own criteria."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.engine.assembly import fill_midpoints
+from plaintree.engine.audit import best_split, running_impurities
+from plaintree.engine.problem import Limits, Problem, Sample
+from plaintree.engine.ranking import rank
+from plaintree.engine.workspace import TIE_TOLERANCE
+from plaintree.model.conditions import Interval, Split
+from plaintree.model.model import Model
+from plaintree.table.table import Table
+
+MOST_LEVELS_LISTED_IN_FULL = 6
+
+
+class Cut(NamedTuple):
+    """A way to part the rows of one node. Unlike a `Split`, it says nothing of any other row."""
+
+    column: int
+    missing_left: bool | None  # None if no row is missing
+    threshold: float = math.nan
+    levels: tuple[Array, Array] | None = None  # those on each side
+
+    def goes_left(self, cells: Floats) -> Array:
+        left = cells <= self.threshold if self.levels is None else np.isin(cells, self.levels[0])
+        return np.asarray(left | np.isnan(cells) & bool(self.missing_left))
+
+
+class Sides(NamedTuple):
+    """Arrays of (cuts, 2) for the left and the right."""
+
+    rows: Array
+    weights: Floats
+    impurities: Floats
+    totals: Floats  # with a last axis: the weight of each class, or each target's weighted sum
+
+    @staticmethod
+    def joined(*parts: "Sides") -> "Sides":
+        return Sides(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, indices: Array | int) -> "Sides":
+        return Sides(*(array[indices] for array in self))
+
+    @property
+    def weighted(self) -> Floats:
+        """The mean of the two impurities, by weight."""
+        shares = self.weights / self.weights.sum(axis=-1, keepdims=True)
+        return np.asarray((shares * self.impurities).sum(axis=-1))
+
+
+class Candidate(NamedTuple):
+    """One cut with its numbers. It is `allowed` if both sides are as large as a leaf must be."""
+
+    cut: Cut
+    sides: Sides
+    gain: float
+    allowed: bool
+    chosen: bool
+
+
+@dataclass
+class Candidates:
+    """The cuts of one column. There may be millions, so each is only spelled out on request."""
+
+    sides: Sides
+    spell: Callable[[int], Cut]
+    added: dict[int, Cut] = field(default_factory=dict)
+    chosen: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.sides.rows)
+
+    def cut(self, index: int) -> Cut:
+        return self.added[index] if index in self.added else self.spell(index)
+
+
+class NodeRows:
+    """The rows that reach a node, and what every cut of them would gain."""
+
+    def __init__(
+        self,
+        model: Model,
+        table: Table,
+        targets: Array,
+        weights: Floats,
+        split: Split | None,
+        limits: Limits,
+    ) -> None:
+        """`limits.min_weight_fraction_leaf` is a share of these rows' weight."""
+        self.table, self.weights, self.split, self.limits = table, weights, split, limits
+        # New data may hold the code for a level never seen, so the engine is told of one more.
+        columns = [c._replace(levels=(*c.levels, "")) if c.levels else c for c in table.columns]
+        ranked = rank(replace(table, columns=tuple(columns)), 1)
+        self._problem = Problem(ranked, model.criterion, targets, model.schema.class_counts)
+        whole = self._score(np.arange(table.n_rows), np.array([table.n_rows]), True)
+        self.impurity = float(whole.impurities[0, 0])
+        self.totals: Floats = whole.totals[0, 0]
+        self.weight = float(whole.weights[0, 0])
+        self.tolerance = TIE_TOLERANCE * self.impurity
+
+    def gains(self, sides: Sides) -> Floats:
+        gains = self.impurity - sides.weighted
+        return np.where(gains > 1e-14 * self.impurity, gains, 0)
+
+    def has_rows_enough(self, sides: Sides) -> Array:
+        return np.asarray(sides.rows.min(axis=-1) >= self.limits.min_samples_leaf)
+
+    def allows(self, sides: Sides) -> Array:
+        least = self.limits.min_weight_fraction_leaf * self.weight * (1 - TIE_TOLERANCE)
+        return np.asarray(self.has_rows_enough(sides) & (sides.weights.min(axis=-1) >= least))
+
+    def candidate(self, found: Candidates, index: int) -> Candidate:
+        cut, sides = found.cut(index), found.sides.take(index)
+        if not sides.totals.size:
+            sides = self._score_parts(cut.goes_left(self._cells(cut.column)), True).take(0)
+        gain, allowed = float(self.gains(sides)), bool(self.allows(sides))
+        return Candidate(cut, sides, gain, allowed, index == found.chosen)
+
+    def candidates(self, column: int, with_totals: bool) -> Candidates:
+        """Every threshold, or the splits of a category's levels; the model's own is among them."""
+        cells = self._cells(column)
+        if self.table.columns[column].is_categorical:
+            found = self._by_levels(column, cells, with_totals)
+        else:
+            found = self._by_threshold(column, cells, with_totals)
+        if self.split is not None and self.split.column == column:
+            found.chosen = self._include(found, _as_cut(self.split, column, cells), cells)
+        return found
+
+    def count_levels(self, column: int) -> int:
+        """How many levels these rows have, with missing as one."""
+        return len(np.unique(self._cells(column)))
+
+    def _cells(self, column: int) -> Floats:
+        return np.asarray(self.table.column_block(column, column + 1)[0], np.float64)
+
+    def _by_threshold(self, column: int, cells: Floats, with_totals: bool) -> Candidates:
+        order, n_missing = np.argsort(cells), int(np.isnan(cells).sum())
+        present = cells[order[: len(cells) - n_missing]]
+        stops = np.flatnonzero(present[1:] != present[:-1]) + 1
+        thresholds = np.empty(len(stops))
+        fill_midpoints(present[stops - 1], present[stops], thresholds)
+        if not n_missing or not len(present):
+            sides = self._score(order, stops, with_totals)
+            return Candidates(sides, lambda index: Cut(column, None, float(thresholds[index])))
+        # Each threshold has the gaps on its right and then on its left. Last, they go alone.
+        right = self._score(order, np.append(stops, len(present)), with_totals)
+        left = self._score(np.roll(order, n_missing), stops + n_missing, with_totals)
+        turns = np.arange(2 * len(stops) + 1)
+        sides = Sides.joined(right, left).take(turns // 2 + turns % 2 * (len(stops) + 1))
+        thresholds = np.append(thresholds, math.inf)
+        return Candidates(sides, lambda i: Cut(column, bool(i % 2), float(thresholds[i // 2])))
+
+    def _by_levels(self, column: int, cells: Floats, with_totals: bool) -> Candidates:
+        levels, codes = np.unique(cells, return_inverse=True)
+        count, has_gaps = len(levels), bool(np.isnan(levels[-1]))
+        if 1 < count <= MOST_LEVELS_LISTED_IN_FULL:
+            lefts = np.arange(1, 2**count - 1, 2)[:, None] >> np.arange(count) & 1 == 1
+            sides = Sides.joined(*(self._score_parts(left[codes], with_totals) for left in lefts))
+            return Candidates(sides, lambda index: _parting(column, levels, lefts[index]))
+
+        outcomes = self._problem.criterion_targets[:, 0]
+        if self._problem.class_counts:
+            outcomes = outcomes == self.totals[: self._problem.class_counts[0]].argmax()
+        means = np.bincount(codes, self.weights * outcomes) / np.bincount(codes, self.weights)
+        places = np.argsort(np.argsort(means, kind="stable"))
+        stops = np.cumsum(np.bincount(places[codes]))[:-1]
+        sides = self._score(np.argsort(places[codes], kind="stable"), stops, with_totals)
+        in_order = levels[np.argsort(places[: count - has_gaps])]
+
+        def spell(index: int) -> Cut:
+            missing_left = bool(places[-1] <= index) if has_gaps else None
+            n_left = index + 1 - bool(missing_left)
+            return Cut(column, missing_left, levels=(in_order[:n_left], in_order[n_left:]))
+
+        found = Candidates(sides, spell)
+        sample = Sample.of(len(cells), self.weights)
+        within_limits = Limits(
+            min_samples_leaf=self.limits.min_samples_leaf,
+            min_weight_fraction_leaf=self.limits.min_weight_fraction_leaf,
+        )
+        for limits in dict.fromkeys([Limits(), within_limits]) if count > 1 else ():
+            if split := best_split(self._problem, sample, limits, column):
+                self._include(found, _as_cut(split, column, cells), cells)
+        return found
+
+    def _include(self, found: Candidates, cut: Cut, cells: Floats) -> int:
+        """Put a cut in the place of one that parts the rows alike, or else last. Its index."""
+        left = cut.goes_left(cells)
+        sides = self._score_parts(left, found.sides.totals.shape[2] > 0)
+        for index in np.flatnonzero(np.isin(found.sides.rows[:, 0], sides.rows)).tolist():
+            agree = found.cut(index).goes_left(cells) == left
+            if agree.all() or not agree.any():
+                for array, own in zip(found.sides, sides, strict=True):
+                    array[index] = own[0]
+                break
+        else:
+            index, found.sides = len(found), Sides.joined(found.sides, sides)
+        found.added[index] = cut
+        return int(index)
+
+    def _score_parts(self, left: Array, with_totals: bool) -> Sides:
+        return self._score(np.argsort(~left, kind="stable"), np.array([left.sum()]), with_totals)
+
+    def _score(self, order: Array, stops: Array, with_totals: bool) -> Sides:
+        """The cuts that send left the first so many rows of this order, for each rising stop."""
+        left = self._prefixes(order, stops, with_totals)
+        right = self._prefixes(order[::-1], len(order) - stops[::-1], with_totals)
+        return Sides(*(np.stack([a, b[::-1]], axis=1) for a, b in zip(left, right, strict=True)))
+
+    def _prefixes(self, order: Array, stops: Array, with_totals: bool) -> tuple[Array, ...]:
+        problem, order = self._problem, order[: stops.max(initial=0)]
+        weights = self.weights[order]
+        impurities = np.append(0, running_impurities(problem, order, weights))[stops]
+        width = (sum(problem.class_counts) or problem.targets.shape[1]) * with_totals
+        totals = np.zeros((len(stops), width))
+        if with_totals:
+            first_cut = np.searchsorted(stops, np.arange(len(order)), "right")[:, None]
+            if problem.class_counts:
+                np.add.at(totals, (first_cut, problem.criterion_targets[order]), weights[:, None])
+            else:
+                np.add.at(totals, first_cut[:, 0], problem.targets[order] * weights[:, None])
+        return stops, np.append(0, np.cumsum(weights))[stops], impurities, totals.cumsum(axis=0)
+
+
+def _as_cut(split: Split, column: int, cells: Floats) -> Cut:
+    if isinstance(split.left, Interval):
+        return Cut(column, split.left.missing if np.isnan(cells).any() else None, split.left.high)
+    levels = np.unique(cells)
+    return _parting(column, levels, np.array([split.left.admits(each) for each in levels.tolist()]))
+
+
+def _parting(column: int, levels: Floats, left: Array) -> Cut:
+    """From sorted levels, with NaN last if there is one, and the mask of those that go left."""
+    known = ~np.isnan(levels)
+    missing_left = None if known.all() else bool(left[-1])
+    return Cut(column, missing_left, levels=(levels[left & known], levels[~left & known]))

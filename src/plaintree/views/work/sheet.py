@@ -1,0 +1,231 @@
+"""The worksheet of one node."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.errors import DataError, PlaintreeError
+from plaintree.model.conditions import Condition
+from plaintree.model.model import Model
+from plaintree.table.table import Table
+from plaintree.threads import run_all, thread_count
+from plaintree.views import wording
+from plaintree.views.case import column_indices, path_to
+from plaintree.views.display import Grid, Printable
+from plaintree.views.numerals import counted
+from plaintree.views.work.arithmetic import Arithmetic
+from plaintree.views.work.candidates import MOST_LEVELS_LISTED_IN_FULL, Candidate, NodeRows
+from plaintree.views.work.verdict import Growth, Verdict
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_MOST_LISTED = 50  # past this many candidates, only each column's best is printed
+_TIES_KEPT = 5
+_ROWS_WORTH_THREADS = 5000
+
+
+class Work(Printable):
+    """Every candidate split of a node, with its arithmetic. Print it, or call `to_frame()`.
+
+    Attributes
+    ----------
+    node, rows, impurity
+        The node, how many of the given rows reach it, and their impurity.
+    column : str or None
+        The column whose candidates are all shown, if one was asked for.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        table: Table,
+        targets: Array,
+        weights: Floats | None = None,
+        node: int = 0,
+        column: str | int | None = None,
+        growth: Growth = Growth(),  # noqa: B008
+        n_jobs: int | None = None,
+    ) -> None:
+        tree, columns = model.tree, model.schema.columns
+        if not (isinstance(node, Integral) and 0 <= int(node) < tree.node_count):
+            raise PlaintreeError(
+                f"There is no node {node!r}. This tree's nodes are 0 to {tree.node_count - 1}, "
+                "as the brackets in its text show."
+            )
+        self._model, self.node = model, int(node)
+        self._asked = None if column is None else column_indices(columns, [column])[0]
+        self.column = None if self._asked is None else columns[self._asked].name
+        weights = np.ones(table.n_rows) if weights is None else weights
+        leaves = model.forest.apply(table, n_jobs)[:, 0]
+        reach = np.flatnonzero((node <= leaves) & (leaves < node + tree.subtree_sizes[node]) & (weights > 0))
+        if not len(reach):
+            raise DataError(f"None of these rows reaches node {node}. Pass the training rows.")
+        least = growth.limits.min_weight_fraction_leaf * weights.sum() / weights[reach].sum()
+        rows = self._rows = NodeRows(
+            model,
+            table.take(reach),
+            targets[reach],
+            weights[reach],
+            None if tree.is_leaf[node] else tree.split(node),
+            growth.limits._replace(min_weight_fraction_leaf=least),
+        )
+        self.rows, self.impurity = len(reach), rows.impurity
+        self._sums = Arithmetic(model, rows)
+        self._mismatch = self._compare_with_training(leaves[reach])
+        self._verdict = Verdict(model, self.node, rows, growth, self._sums, not self._mismatch)
+        self._threads = thread_count(n_jobs) if self.rows > _ROWS_WORTH_THREADS else 1
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A polars frame of all candidates, or all of `column` if one was asked for.
+
+        Each has its `column`, `split` (the left side in words), `threshold` and `missing_left`;
+        for `left_` and `right_`, the `rows`, `weight`, `impurity`, and the `counts` of each class or
+        the `mean`; and its `weighted_impurity`, `gain`, and whether it was `allowed` and `chosen`.
+        """
+        import polars as pl
+
+        indices = range(len(self._model.schema.columns)) if self._asked is None else [self._asked]
+        return pl.concat(map(self._frame_of, indices))
+
+    def _frame_of(self, column: int) -> "pl.DataFrame":
+        import polars as pl
+
+        found = self._rows.candidates(column, with_totals=True)
+        cuts, sides = list(map(found.cut, range(len(found)))), found.sides
+        frame: dict[str, Any] = {
+            "column": pl.Series([self._model.schema.columns[column].name] * len(cuts), dtype=pl.String),
+            "split": pl.Series([self._sums.side(cut, 0, 50) for cut in cuts], dtype=pl.String),
+            "threshold": pl.Series(np.array([cut.threshold for cut in cuts]), nan_to_null=True),
+            "missing_left": pl.Series([cut.missing_left for cut in cuts], dtype=pl.Boolean),
+        }
+        for side, name in enumerate(["left", "right"]):
+            rows, weights, impurities, totals = (array[:, side] for array in sides)
+            frame |= {f"{name}_rows": rows, f"{name}_weight": weights, f"{name}_impurity": impurities}
+            if self._model.is_classifier:
+                frame[f"{name}_counts"] = np.ascontiguousarray(totals)
+            else:
+                means = totals / np.where(rows, weights, np.nan)[:, None]
+                frame[f"{name}_mean"] = means if means.shape[1] > 1 else means[:, 0]
+        frame["weighted_impurity"], frame["gain"] = sides.weighted, self._rows.gains(sides)
+        frame["allowed"] = self._rows.allows(sides)
+        frame["chosen"] = np.arange(len(cuts)) == (-1 if found.chosen is None else found.chosen)
+        return pl.DataFrame(frame)
+
+    def _blocks(self) -> Iterator[str | Grid]:
+        rows, sums, split = self._rows, self._sums, self._rows.split
+        yield "\n".join(self._heading())
+        chosen = None
+        if split is not None:
+            own = rows.candidates(split.column, with_totals=False)
+            assert own.chosen is not None
+            chosen = rows.candidate(own, own.chosen)
+        columns = range(len(self._model.schema.columns))
+        surveys = run_all(lambda column: self._survey(column, chosen), columns, self._threads)
+        counts = [count for count, _, _ in surveys]
+        leaders = sorted((each for _, some, _ in surveys for each in some), key=lambda c: -c.gain)
+        yield from self._listing(counts, leaders, chosen)
+        if chosen is None:
+            best = next((each for each in leaders if each.allowed), None)
+            lines = [f"Node {self.node} is a leaf: {self._verdict.on_leaf(best, any(counts))}."]
+            if best is not None and best.gain:
+                lines += ["Its best split would be:", *sums.in_full(best)]
+            yield "\n".join(lines)
+            return
+        yield "\n".join([f"The model splits on {sums.side(chosen.cut, 0)}:", *sums.in_full(chosen)])
+        n_tied = sum(tied for _, _, tied in surveys)
+        if verdict := "\n".join(self._verdict.on_split(chosen, leaders, n_tied)):
+            yield verdict
+
+    def _heading(self) -> Iterator[str]:
+        rows, sums, tree = self._rows, self._sums, self._model.tree
+        columns = self._model.schema.columns
+        merged: dict[int, Condition] = {}
+        for _, branch in path_to(tree, self.node):
+            merged[branch.column] = merged.get(branch.column, branch) & branch
+        where = [wording.condition(columns[i], each, max_levels=4) for i, each in merged.items()]
+        yield f"Node {self.node} ({'; '.join(where) or 'the root'})"
+        yield f"  {sums.make_up(self.rows, rows.weight, rows.totals)}"
+        yield f"  {sums.impurity(rows.impurity, rows.weight, rows.totals)}"
+        if self._mismatch:
+            yield self._mismatch
+
+    def _survey(self, column: int, chosen: Candidate | None) -> tuple[int, list[Candidate], int]:
+        """How many candidates a column has, those that matter, and how many tie with `chosen`."""
+        rows = self._rows
+        found = rows.candidates(column, with_totals=False)
+        gains, allowed = rows.gains(found.sides), rows.allows(found.sides)
+        kept = set() if found.chosen is None else {found.chosen}
+        for scores in gains, np.where(allowed, gains, -np.inf):
+            best = np.flatnonzero(scores >= scores.max(initial=0) - rows.tolerance).tolist()
+            kept.update(() if found.chosen in best else best[:1])
+        tied = []
+        if chosen is not None:
+            level = allowed & (np.abs(gains - chosen.gain) <= rows.tolerance)
+            tied = [index for index in np.flatnonzero(level).tolist() if index != found.chosen]
+        kept.update(tied[:_TIES_KEPT])
+        return len(found), [rows.candidate(found, index) for index in sorted(kept)], len(tied)
+
+    def _listing(
+        self, counts: list[int], leaders: list[Candidate], chosen: Candidate | None
+    ) -> Iterator[str | Grid]:
+        rows, columns, total = self._rows, self._model.schema.columns, sum(counts)
+        indices = range(len(columns)) if self._asked is None else [self._asked]
+        if self._asked is None and total > _MOST_LISTED:
+            shown = leaders
+            title = f"The best of each column, out of {total:,} candidates. Name a column to see all of its own."
+        else:
+            found = [rows.candidates(column, with_totals=True) for column in indices]
+            shown = [rows.candidate(each, index) for each in found for index in range(len(each))]
+            scope = "" if self.column is None else f" on {wording.visible(self.column)}"
+            title = f"{counted(len(shown), 'candidate')}{scope}."
+        notes = []
+        if shown:
+            yield (
+                f"{title}\nEach side has its {self._sums.impurity_name}. The node's, less their "
+                f"weighted mean, is the {self._sums.gain_name}."
+            )
+            yield self._sums.grid(shown, [self._remark(each, chosen) for each in shown])
+        if flat := [wording.visible(columns[i].name) for i in indices if not counts[i]]:
+            flat[5:] = [f"{len(flat) - 5:,} more"] if len(flat) > 6 else flat[5:]
+            notes.append(f"These rows do not differ in {wording.listed(flat)}.")
+        if shown is not leaders and any(
+            columns[i].is_categorical and rows.count_levels(i) > MOST_LEVELS_LISTED_IN_FULL
+            for i in indices
+        ):
+            notes.append(
+                f"Past {MOST_LEVELS_LISTED_IN_FULL} levels, the groupings listed are the cuts in the "
+                "levels' order of outcome, and the best that the search finds."
+            )
+        if notes:
+            yield "\n".join(notes)
+
+    def _remark(self, candidate: Candidate, chosen: Candidate | None) -> str:
+        if candidate.chosen:
+            return "← chosen"
+        if not candidate.allowed:
+            return "side too small"
+        return "tie" if chosen is not None and self._verdict.ties(candidate, chosen) else ""
+
+    def _compare_with_training(self, leaves: Array) -> str:
+        """A warning if these cannot be the rows and weights that the node was grown on."""
+        tree, rows, node = self._model.tree, self._rows, self.node
+        below = np.flatnonzero(tree.is_leaf[node : node + tree.subtree_sizes[node]]) + node
+        counts, weights = (np.bincount(leaves, w, tree.node_count)[below] for w in (None, rows.weights))
+        if (counts != tree.n_node_samples[below]).any():
+            return (
+                f"These are not the training rows, {tree.n_node_samples[node]:,} of which reached "
+                "this node. The sums below are for the rows given."
+            )
+        trained = tree.weighted_n_node_samples
+        if not np.allclose(weights / rows.weight, trained[below] / trained[node], 1e-6, 0):
+            return "The model was fitted with other weights than these. Pass the same sample_weight."
+        if not np.isclose(rows.impurity, tree.impurity[node], 1e-6, 0):
+            return (
+                "These rows' targets or weights differ from those of training, where the impurity "
+                f"was {self._sums.decimal(tree.impurity[node])}."
+            )
+        return ""

@@ -1,0 +1,147 @@
+"""Say how the model's choice at a node squares with the candidates' gains."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from plaintree.engine.problem import Limits
+from plaintree.model.model import Model
+from plaintree.table.schema import DISTINCT_CAP
+from plaintree.views.numerals import counted, number
+from plaintree.views.wording import visible
+from plaintree.views.work.arithmetic import Arithmetic
+from plaintree.views.work.candidates import Candidate, NodeRows
+
+_TIES_NAMED = 4
+
+
+class Growth(NamedTuple):
+    """How a tree was grown, as far as that can keep it from taking the highest gain."""
+
+    limits: Limits = Limits()  # noqa: RUF009
+    thorough: bool = False
+    pruned_by: str = ""  # "cross-validation", "ccp_alpha=0.01"
+
+
+class Verdict(NamedTuple):
+    model: Model
+    node: int
+    rows: NodeRows
+    growth: Growth
+    sums: Arithmetic
+    is_training_data: bool
+
+    def on_split(self, chosen: Candidate, leaders: Sequence[Candidate], n_tied: int) -> Iterator[str]:
+        """`leaders` hold every column's best, highest gain first, and some that tie `chosen`."""
+        better = [each for each in leaders if each.gain > chosen.gain + self.rows.tolerance]
+        if better and not better[0].allowed:
+            yield f"{self._gains_more(better[0])}, but {self._broken_limit(better[0])}."
+        if allowed := [each for each in better if each.allowed]:
+            yield f"{self._gains_more(allowed[0])}. {self._why_not(allowed[0])}"
+            return
+        if not n_tied:
+            yield f"No {'allowed ' * bool(better)}candidate gains as much." if len(leaders) > 1 else ""
+        tied = [each for each in leaders if not each.chosen and self.ties(each, chosen)]
+        for rival in tied[:_TIES_NAMED]:
+            yield f"Tie with {self.sums.side(rival.cut, 0)}. {self._tie_break(chosen, rival)}"
+        if n_tied > _TIES_NAMED:
+            yield f"In all, {n_tied:,} other candidates tie with it."
+
+    def ties(self, candidate: Candidate, chosen: Candidate) -> bool:
+        return candidate.allowed and abs(candidate.gain - chosen.gain) <= self.rows.tolerance
+
+    def on_leaf(self, best: Candidate | None, any_cut: bool) -> str:
+        """Why the node was not split. `best` is the best allowed candidate."""
+        tree, limits = self.model.tree, self.growth.limits
+        share = tree.weighted_n_node_samples[self.node] / tree.weighted_n_node_samples[0]
+        if tree.impurity[self.node] <= 0:
+            return "all its training rows have the same answer"
+        if limits.max_depth is not None and tree.depths[self.node] >= limits.max_depth:
+            return f"it lies at max_depth={limits.max_depth}"
+        if tree.n_node_samples[self.node] < limits.min_samples_split:
+            return f"a split needs {limits.min_samples_split:,} rows (min_samples_split)"
+        if self.is_training_data and best is None:
+            if any_cut:
+                return "every split would leave a side too small for a leaf"
+            return "its rows are alike in every column"
+        if self.is_training_data and best and best.gain * share < limits.min_impurity_decrease:
+            return (
+                f"the best gain times the node's share of the weight is {best.gain * share:.4g}, "
+                f"below min_impurity_decrease={number(limits.min_impurity_decrease)}"
+            )
+        causes = [f"the tree was pruned by {self.growth.pruned_by}"] * bool(self.growth.pruned_by)
+        if limits.max_leaf_nodes is not None and tree.n_leaves >= limits.max_leaf_nodes:
+            causes.append(f"other splits used up max_leaf_nodes={limits.max_leaf_nodes}")
+        if limits.monotonic is not None:
+            causes.append("monotonic_cst ruled out its splits")
+        if not causes and (limits.max_features or limits.random_cuts):
+            return "no split that was drawn at random kept within the limits"
+        return ", or ".join(causes) or "growing stopped there on the training rows"
+
+    def _gains_more(self, rival: Candidate) -> str:
+        return f"{self.sums.side(rival.cut, 0)} gains more, {self.sums.decimal(rival.gain)}"
+
+    def _broken_limit(self, rival: Candidate) -> str:
+        limits = self.growth.limits
+        if self.rows.has_rows_enough(rival.sides):
+            least = number(limits.min_weight_fraction_leaf)
+            return f"one side has less than {least} of all weight (min_weight_fraction_leaf)"
+        return (
+            f"one side has {counted(rival.sides.rows.min(), 'row')}, and a leaf needs "
+            f"{limits.min_samples_leaf:,} (min_samples_leaf)"
+        )
+
+    def _why_not(self, rival: Candidate) -> str:
+        if not self.is_training_data:
+            return "The model chose on its training rows, and these differ."
+        limits, column, causes = self.growth.limits, rival.cut.column, []
+        assert self.rows.split is not None
+        if limits.random_cuts:
+            causes.append("With splitter='random', each column offered one cut, drawn at random.")
+        if limits.max_features and column != self.rows.split.column:
+            causes.append(
+                f"Only {counted(limits.max_features, 'column')}, drawn at random, competed at this "
+                "node (max_features)."
+            )
+        if limits.monotonic is not None:
+            causes.append("Splits that would break monotonic_cst were ruled out.")
+        has_levels = rival.cut.levels is not None and column != self.rows.split.column
+        if limits.discount_levels and has_levels and (n_levels := self.rows.count_levels(column)) > 2:
+            causes.append(
+                f"Its {n_levels:,} levels can be grouped to gain something even on noise, so its "
+                "gain was discounted by what chance would give."
+            )
+        if self.growth.thorough:
+            causes.append(
+                "The thorough search judges a split by the tree that grows under it, and not by "
+                "its own gain alone."
+            )
+        return " ".join(causes) or (
+            "No setting of the model accounts for that: these rows may differ from the training "
+            "rows in that column."
+        )
+
+    def _tie_break(self, chosen: Candidate, rival: Candidate) -> str:
+        ours, theirs = chosen.cut, rival.cut
+        winner, loser = (self.model.schema.columns[cut.column] for cut in (ours, theirs))
+        name, other = visible(winner.name), visible(loser.name)
+        if not self.is_training_data:
+            return self._why_not(rival)
+        if ours.column == theirs.column:
+            if ours.levels is not None:
+                return "Within a category, the grouping that the search meets first wins."
+            if ours.threshold < theirs.threshold:
+                return "Within a column, the lower threshold wins."
+            if ours.threshold == theirs.threshold and not ours.missing_left:
+                return "At one threshold, a tie sends missing values to the high side."
+        elif self.growth.limits.random_ties:
+            return "Columns were tried in random order, so random_state decided."
+        elif winner.distinct < loser.distinct:
+            most = f"{loser.distinct}{' or more' * (loser.distinct == DISTINCT_CAP)}"
+            return (
+                f"It goes to {name}, the simpler question: that column has fewer distinct values "
+                f"({winner.distinct}, and {other} has {most})."
+            )
+        elif winner.distinct == loser.distinct and ours.column < theirs.column:
+            count = f"{winner.distinct}{' or more' * (winner.distinct == DISTINCT_CAP)}"
+            return f"Both columns have {count} distinct values, so the earlier column, {name}, wins."
+        return self._why_not(rival)

@@ -1,0 +1,74 @@
+import math
+
+import pytest
+
+from plaintree.model.conditions import Interval, LevelSet, Split
+from plaintree.table.schema import Column, Kind
+from plaintree.views import wording
+
+AGE = Column("Age", Kind.INTEGER)
+LETTER = Column("c", Kind.CATEGORY, tuple("abcdefghijkl"))
+
+
+@pytest.mark.parametrize(
+    ("branch", "text"),
+    [
+        (Interval(0, high=49), "Age <= 49 or missing"),
+        (Interval(0, low=49, missing=False), "Age > 49"),
+        (Interval(0, 30.5, 49, missing=False), "30 < Age <= 49"),
+        (Interval(0, low=math.inf), "Age is missing"),
+        (Interval(0, missing=False), "Age is not missing"),
+    ],
+)
+def test_intervals(branch, text):
+    assert wording.condition(AGE, branch) == text
+
+
+@pytest.mark.parametrize(
+    ("levels", "negated", "missing", "text"),
+    [
+        ({0}, False, False, "c is a"),
+        ({0, 2}, False, True, "c is a, c or missing"),
+        ({0}, True, True, "c is not a, or is missing"),
+        ({0}, True, False, "c is neither a nor missing"),
+        (range(11), True, False, "c is l or unseen"),
+        (range(11), False, False, "c is none of l, missing, unseen"),
+        ((), False, True, "c is missing"),
+        ((), True, False, "c is not missing"),
+    ],
+)
+def test_levels_take_the_shorter_side(levels, negated, missing, text):
+    assert wording.condition(LETTER, LevelSet(0, frozenset(levels), negated, missing)) == text
+
+
+def test_a_shortened_list_counts_the_others_on_each_side():
+    split = Split.by_levels(0, frozenset(range(5)), True, False)
+    assert [wording.condition(LETTER, side, max_levels=2) for side in split] == [
+        "c is a, b or 3 other levels",
+        "c is f, g, 5 other levels, missing or unseen",
+    ]
+
+
+def test_questions_answer_on_both_edges():
+    question = wording.question
+    assert question(AGE, Split.at_threshold(0, 42.5, False)) == ("Age <= 42?", "yes", "no or missing")
+    assert question(AGE, Split.at_threshold(0, math.inf, False)) == ("Age is missing?", "no", "yes")
+    split = Split.by_levels(0, frozenset({1}), True, True)
+    assert question(LETTER, split) == ("c?", "b or missing", "any other")
+
+
+@pytest.mark.parametrize(
+    ("level", "text"),
+    [
+        ("New York", "New York"),
+        ("", '""'),
+        (" a", '" a"'),
+        ("missing", '"missing"'),
+        ("a, b", '"a, b"'),
+        ("this or that", '"this or that"'),
+        ("a\nb\x1b\u202e", r'"a\nb\x1b\u202e"'),
+        (2.0, "2"),
+    ],
+)
+def test_a_level_cannot_pass_for_part_of_the_sentence(level, text):
+    assert wording.label(level) == text
