@@ -11,7 +11,9 @@ def test_the_steps_are_the_decision_path():
     model = DecisionTreeClassifier().fit(rows, as_classes(y))
     for row in rows[:30]:
         explanation = model.explain(row)
-        assert [0] + [step.node for step in explanation.steps] == list(model.decision_path([row]).indices)
+        assert [0] + [step.node for step in explanation.steps] == list(
+            model.decision_path([row]).indices
+        )
         assert explanation.prediction == model.predict([row])[0]
         assert all(step.value == row[step.column] for step in explanation.steps)
 

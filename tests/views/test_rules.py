@@ -45,7 +45,9 @@ def test_the_rules_as_printed_predict_new_rows(seed, classifies):
     new_rows = mixed_rows(100, seed + 10, unseen=True)[0]
     for row, predicted in zip(new_rows, model.predict(new_rows), strict=True):
         (answer,) = [then for ifs, then in printed if all(meets(row, text) for text in ifs)]
-        assert answer == predicted if classifies else float(answer) == pytest.approx(predicted, 1e-3)
+        assert (
+            answer == predicted if classifies else float(answer) == pytest.approx(predicted, 1e-3)
+        )
 
 
 def test_conditions_are_merged_and_rules_sorted_by_outcome():

@@ -74,7 +74,9 @@ def test_they_equal_the_shap_package_to_depth_20(estimator, options, shape):
 
     random = np.random.default_rng(0)
     X = random.integers(50, size=(300, 6)).astype(float)
-    model = getattr(plaintree, estimator)(max_depth=20, **options).fit(X, random.integers(3, size=300))
+    model = getattr(plaintree, estimator)(max_depth=20, **options).fit(
+        X, random.integers(3, size=300)
+    )
     trees = [
         {
             "children_left": tree.children_left,

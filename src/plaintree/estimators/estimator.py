@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError
 from plaintree.estimators.base import Fitted
+from plaintree.estimators.explaining import Explaining
 from plaintree.estimators.parameters import RULES, Takes, check_parameters, one_of
 from plaintree.model.model import Model
 from plaintree.table.sources import open_source
@@ -20,6 +21,7 @@ _UNUSED = {"check_input": "$UNUSED$"}  # scikit-learn's mark for an argument tha
 
 
 class Estimator(
+    Explaining,
     Fitted,
     MultiOutputMixin,  # type: ignore[misc]
     BaseEstimator,  # type: ignore[misc]

@@ -43,7 +43,9 @@ class Explaining(Fitted):
         """
         from plaintree.views.text import to_text
 
-        return to_text(self._model, max_depth=max_depth, max_leaves=max_leaves, max_levels=max_levels)
+        return to_text(
+            self._model, max_depth=max_depth, max_leaves=max_leaves, max_levels=max_levels
+        )
 
     def show_work(
         self,
@@ -114,7 +116,9 @@ class Explaining(Fitted):
 
         return Explanation(self._model, self._case(row))
 
-    def what_if(self, row: Any, to: Any = None, fixed: Iterable[str | int] | None = None) -> "WhatIf":
+    def what_if(
+        self, row: Any, to: Any = None, fixed: Iterable[str | int] | None = None
+    ) -> "WhatIf":
         """The smallest change to a row that gives it another answer.
 
         A number's change counts as the share of its training range that it moves, and a new level
@@ -178,7 +182,9 @@ class Explaining(Fitted):
             directions = read_directions(constraints, [column.name for column in columns])
         limits = read_limits(vars(self), n_rows, len(columns), directions)
         if search := get("search"):  # the tree chose its own size
-            return Growth(limits._replace(discount_levels=True), search == "thorough", "cross-validation")
+            return Growth(
+                limits._replace(discount_levels=True), search == "thorough", "cross-validation"
+            )
         return Growth(limits, pruned_by=f"ccp_alpha={alpha}" if (alpha := get("ccp_alpha")) else "")
 
     def _case(self, row: Any) -> "Case":

@@ -71,12 +71,14 @@ def prepare(estimator: Any, X: Any, y: Any, sample_weight: Any, class_weight: An
         raise
     schema = Schema(tuple(ranked.columns), outputs, source.names is not None)
     problem = Problem(ranked, criterion, targets, schema.class_counts)
-    limits = _limits(vars(estimator), table, directions)
+    limits = read_limits(vars(estimator), table.n_rows, len(table.columns), directions)
     return Training(problem, schema, weights, sample_weights, limits, threads, given.n_rows, kept)
 
 
-def _limits(parameters: dict[str, Any], table: Table, directions: Array | None) -> Limits:
-    get, n_rows, n_columns = parameters.get, table.n_rows, len(table.columns)
+def read_limits(
+    parameters: dict[str, Any], n_rows: int, n_columns: int, directions: Array | None
+) -> Limits:
+    get = parameters.get
     max_features = count_features(get("max_features"), n_columns)
     max_depth, max_leaves = get("max_depth"), get("max_leaf_nodes")
     random_cuts = get("splitter") == "random"

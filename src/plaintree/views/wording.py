@@ -137,8 +137,11 @@ def _bounds(name: str, column: Column, branch: Interval, exact: bool) -> str:
 def _levels(column: Column, branch: LevelSet, max_levels: int | None) -> str:
     """The shorter of what the branch admits and what it does not."""
     inside = count_levels(column, branch)
-    if 2 * inside <= len(column.levels) or is_shortened(column, branch, max_levels):
-        return listed(_members(column, branch, max_levels))
+    # To refuse the others, a plain list would have to name missing and unseen values as well.
+    extra = 0 if branch.negated else 2 - 2 * branch.missing
+    cut_short = is_shortened(column, branch, max_levels)
+    if cut_short or 2 * inside <= len(column.levels) + extra:
+        return listed(_members(column, branch, max_levels if cut_short else None))
     refused = LevelSet(branch.column, branch.levels, not branch.negated, not branch.missing)
     items = _members(column, refused, None)
     if not items:

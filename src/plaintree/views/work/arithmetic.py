@@ -112,9 +112,13 @@ class Arithmetic:
         """Each side's impurity, their weighted mean, and the gain."""
         sides, lines, terms = candidate.sides, [], []
         for side, (rows, weight, impurity, totals) in enumerate(zip(*sides, strict=True)):
-            lines.append(f"  {self.side(candidate.cut, side, 10)}  ({self.make_up(rows, weight, totals)})")
+            lines.append(
+                f"  {self.side(candidate.cut, side, 10)}  ({self.make_up(rows, weight, totals)})"
+            )
             lines.append(f"    {self.impurity(impurity, weight, totals)}")
-            terms.append(f"{_amount(weight)}/{_amount(self._rows.weight)} × {self.decimal(impurity)}")
+            terms.append(
+                f"{_amount(weight)}/{_amount(self._rows.weight)} × {self.decimal(impurity)}"
+            )
         weighted = float(sides.weighted)
         difference = f"{self.decimal(self._rows.impurity)} − {self.decimal(weighted)}"
         return [
@@ -130,8 +134,14 @@ class Arithmetic:
         counts = ["rows", *["weight"] * self._is_weighted, *counts]
         lines = []
         for candidate, remark in zip(candidates, remarks, strict=True):
-            scores = [self.result(float(candidate.sides.weighted)), self.result(candidate.gain), remark]
-            for side, (rows, weight, impurity, totals) in enumerate(zip(*candidate.sides, strict=True)):
+            scores = [
+                self.result(float(candidate.sides.weighted)),
+                self.result(candidate.gain),
+                remark,
+            ]
+            for side, (rows, weight, impurity, totals) in enumerate(
+                zip(*candidate.sides, strict=True)
+            ):
                 lines.append(
                     [
                         "  " * side + self.side(candidate.cut, side),
@@ -155,7 +165,9 @@ class Arithmetic:
             means = zip(self._parts, self._amounts(weight, totals), strict=True)
             return ", ".join(f"{name} {mean}" for name, mean in means)
         parts = np.flatnonzero(totals)
-        named = parts if len(parts) <= _MOST_CLASSES_SHOWN else np.argsort(-totals, kind="stable")[:2]
+        named = (
+            parts if len(parts) <= _MOST_CLASSES_SHOWN else np.argsort(-totals, kind="stable")[:2]
+        )
         items = [f"{_amount(totals[part])} {self._parts[part]}" for part in named]
         if len(named) < len(parts):
             items.append(f"{len(parts) - len(named)} more classes")

@@ -61,7 +61,9 @@ class Work(Printable):
         self.column = None if self._asked is None else columns[self._asked].name
         weights = np.ones(table.n_rows) if weights is None else weights
         leaves = model.forest.apply(table, n_jobs)[:, 0]
-        reach = np.flatnonzero((node <= leaves) & (leaves < node + tree.subtree_sizes[node]) & (weights > 0))
+        reach = np.flatnonzero(
+            (node <= leaves) & (leaves < node + tree.subtree_sizes[node]) & (weights > 0)
+        )
         if not len(reach):
             raise DataError(f"None of these rows reaches node {node}. Pass the training rows.")
         least = growth.limits.min_weight_fraction_leaf * weights.sum() / weights[reach].sum()
@@ -77,6 +79,7 @@ class Work(Printable):
         self._sums = Arithmetic(model, rows)
         self._mismatch = self._compare_with_training(leaves[reach])
         self._verdict = Verdict(model, self.node, rows, growth, self._sums, not self._mismatch)
+        self._written: list[str | Grid] = []
         self._threads = thread_count(n_jobs) if self.rows > _ROWS_WORTH_THREADS else 1
 
     def to_frame(self) -> "pl.DataFrame":
@@ -97,14 +100,20 @@ class Work(Printable):
         found = self._rows.candidates(column, with_totals=True)
         cuts, sides = list(map(found.cut, range(len(found)))), found.sides
         frame: dict[str, Any] = {
-            "column": pl.Series([self._model.schema.columns[column].name] * len(cuts), dtype=pl.String),
+            "column": pl.Series(
+                [self._model.schema.columns[column].name] * len(cuts), dtype=pl.String
+            ),
             "split": pl.Series([self._sums.side(cut, 0, 50) for cut in cuts], dtype=pl.String),
             "threshold": pl.Series(np.array([cut.threshold for cut in cuts]), nan_to_null=True),
             "missing_left": pl.Series([cut.missing_left for cut in cuts], dtype=pl.Boolean),
         }
         for side, name in enumerate(["left", "right"]):
             rows, weights, impurities, totals = (array[:, side] for array in sides)
-            frame |= {f"{name}_rows": rows, f"{name}_weight": weights, f"{name}_impurity": impurities}
+            frame |= {
+                f"{name}_rows": rows,
+                f"{name}_weight": weights,
+                f"{name}_impurity": impurities,
+            }
             if self._model.is_classifier:
                 frame[f"{name}_counts"] = np.ascontiguousarray(totals)
             else:
@@ -116,6 +125,10 @@ class Work(Printable):
         return pl.DataFrame(frame)
 
     def _blocks(self) -> Iterator[str | Grid]:
+        self._written = self._written or list(self._write())
+        return iter(self._written)
+
+    def _write(self) -> Iterator[str | Grid]:
         rows, sums, split = self._rows, self._sums, self._rows.split
         yield "\n".join(self._heading())
         chosen = None
@@ -135,10 +148,9 @@ class Work(Printable):
                 lines += ["Its best split would be:", *sums.in_full(best)]
             yield "\n".join(lines)
             return
-        yield "\n".join([f"The model splits on {sums.side(chosen.cut, 0)}:", *sums.in_full(chosen)])
+        yield "\n".join(["The model's split:", *sums.in_full(chosen)])
         n_tied = sum(tied for _, _, tied in surveys)
-        if verdict := "\n".join(self._verdict.on_split(chosen, leaders, n_tied)):
-            yield verdict
+        yield "\n".join(self._verdict.on_split(chosen, leaders, n_tied))
 
     def _heading(self) -> Iterator[str]:
         rows, sums, tree = self._rows, self._sums, self._model.tree
@@ -214,7 +226,9 @@ class Work(Printable):
         """A warning if these cannot be the rows and weights that the node was grown on."""
         tree, rows, node = self._model.tree, self._rows, self.node
         below = np.flatnonzero(tree.is_leaf[node : node + tree.subtree_sizes[node]]) + node
-        counts, weights = (np.bincount(leaves, w, tree.node_count)[below] for w in (None, rows.weights))
+        counts, weights = (
+            np.bincount(leaves, w, tree.node_count)[below] for w in (None, rows.weights)
+        )
         if (counts != tree.n_node_samples[below]).any():
             return (
                 f"These are not the training rows, {tree.n_node_samples[node]:,} of which reached "
@@ -222,7 +236,9 @@ class Work(Printable):
             )
         trained = tree.weighted_n_node_samples
         if not np.allclose(weights / rows.weight, trained[below] / trained[node], 1e-6, 0):
-            return "The model was fitted with other weights than these. Pass the same sample_weight."
+            return (
+                "The model was fitted with other weights than these. Pass the same sample_weight."
+            )
         if not np.isclose(rows.impurity, tree.impurity[node], 1e-6, 0):
             return (
                 "These rows' targets or weights differ from those of training, where the impurity "

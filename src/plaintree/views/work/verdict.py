@@ -30,7 +30,9 @@ class Verdict(NamedTuple):
     sums: Arithmetic
     is_training_data: bool
 
-    def on_split(self, chosen: Candidate, leaders: Sequence[Candidate], n_tied: int) -> Iterator[str]:
+    def on_split(
+        self, chosen: Candidate, leaders: Sequence[Candidate], n_tied: int
+    ) -> Iterator[str]:
         """`leaders` hold every column's best, highest gain first, and some that tie `chosen`."""
         better = [each for each in leaders if each.gain > chosen.gain + self.rows.tolerance]
         if better and not better[0].allowed:
@@ -39,7 +41,7 @@ class Verdict(NamedTuple):
             yield f"{self._gains_more(allowed[0])}. {self._why_not(allowed[0])}"
             return
         if not n_tied:
-            yield f"No {'allowed ' * bool(better)}candidate gains as much." if len(leaders) > 1 else ""
+            yield f"No other {'allowed ' * bool(better)}candidate gains as much."
         tied = [each for each in leaders if not each.chosen and self.ties(each, chosen)]
         for rival in tied[:_TIES_NAMED]:
             yield f"Tie with {self.sums.side(rival.cut, 0)}. {self._tie_break(chosen, rival)}"
@@ -105,7 +107,11 @@ class Verdict(NamedTuple):
         if limits.monotonic is not None:
             causes.append("Splits that would break monotonic_cst were ruled out.")
         has_levels = rival.cut.levels is not None and column != self.rows.split.column
-        if limits.discount_levels and has_levels and (n_levels := self.rows.count_levels(column)) > 2:
+        if (
+            limits.discount_levels
+            and has_levels
+            and (n_levels := self.rows.count_levels(column)) > 2
+        ):
             causes.append(
                 f"Its {n_levels:,} levels can be grouped to gain something even on noise, so its "
                 "gain was discounted by what chance would give."
@@ -143,5 +149,7 @@ class Verdict(NamedTuple):
             )
         elif winner.distinct == loser.distinct and ours.column < theirs.column:
             count = f"{winner.distinct}{' or more' * (winner.distinct == DISTINCT_CAP)}"
-            return f"Both columns have {count} distinct values, so the earlier column, {name}, wins."
+            return (
+                f"Both columns have {count} distinct values, so the earlier column, {name}, wins."
+            )
         return self._why_not(rival)

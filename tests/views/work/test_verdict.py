@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+from plaintree import DataError, DecisionTreeClassifier, DecisionTreeRegressor, PlaintreeError
+
+X = {"x": list(range(10)), "noise": [0, 1] * 5}
+Y = [100.0, 0, 1, 2, 3, 4, 5, 6, 7, 8]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({}, "No other candidate gains as much"),
+        ({"min_samples_leaf": 3}, "one side has 1 row, and a leaf needs 3 (min_samples_leaf)"),
+        ({"min_samples_leaf": 0.3}, "a leaf needs 3"),
+        ({"min_weight_fraction_leaf": 0.3}, "less than 0.3 of all weight"),
+        ({"monotonic_cst": [1, 0]}, "would break monotonic_cst"),
+    ],
+)
+def test_a_limit_is_named(options, reason):
+    assert reason in str(DecisionTreeRegressor(**options).fit(X, Y).show_work(X, Y))
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [({"max_features": 1}, "(max_features)"), ({"splitter": "random"}, "drawn at random")],
+)
+def test_chance_is_named_exactly_when_it_cost_something(options, reason):
+    outcomes = set()
+    for seed in range(20):
+        model = DecisionTreeRegressor(random_state=seed, max_depth=1, **options).fit(X, Y)
+        missed_the_best = model.tree_.n_node_samples[1] != 1
+        assert (reason in str(model.show_work(X, Y))) == missed_the_best
+        outcomes.add(missed_the_best)
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("options", "node", "reason"),
+    [
+        ({"max_depth": 1}, 2, "it lies at max_depth=1"),
+        ({"min_samples_split": 10}, 2, "a split needs 10 rows"),
+        ({"min_samples_leaf": 6}, 0, "too small for a leaf"),
+        ({"min_impurity_decrease": 50}, 2, "below min_impurity_decrease=50"),
+        ({"max_leaf_nodes": 2}, 2, "used up max_leaf_nodes=2"),
+    ],
+)
+def test_a_leaf_says_why_it_is_one(options, node, reason):
+    assert reason in str(DecisionTreeRegressor(**options).fit(X, Y).show_work(X, Y, node=node))
+
+
+def test_a_tie_within_a_column():
+    x, y = [[0], [1], [2]], [0, 1, 0]
+    text = str(DecisionTreeClassifier().fit(x, y).show_work(x, y))
+    assert "Tie with x0 <= 1.5. Within a column, the lower threshold wins." in text
+
+
+def test_other_rows_weights_or_targets_are_noticed():
+    model = DecisionTreeRegressor().fit(X, Y)
+    fewer = str(model.show_work({name: cells[1:] for name, cells in X.items()}, Y[1:]))
+    assert "These are not the training rows, 10 of which" in fewer
+    assert "The model chose on its training rows" in fewer
+    assert "other weights" in str(model.show_work(X, Y, np.arange(1, 11)))
+    assert "targets or weights differ" in str(model.show_work(X, np.arange(10)))
+
+
+@pytest.mark.filterwarnings("ignore::plaintree.PlaintreeWarning")
+def test_new_rows_may_hold_unseen_levels():
+    levels, y = list("abcdefgh"), [0, 1] * 4
+    model = DecisionTreeClassifier().fit({"c": levels}, y)
+    assert "unseen" in str(model.show_work({"c": ["new", *levels[1:]]}, y))
+
+
+def test_a_row_of_weight_zero_is_absent():
+    weights = [0] + [1] * 9
+    work = DecisionTreeRegressor().fit(X, Y, weights).show_work(X, Y, weights)
+    assert work.rows == 9
+    assert "not the training rows" not in str(work)
+
+
+def test_bad_requests():
+    model = DecisionTreeRegressor(max_depth=1).fit(X, Y)
+    with pytest.raises(PlaintreeError, match="nodes are 0 to 2"):
+        model.show_work(X, Y, node=3)
+    with pytest.raises(PlaintreeError, match="Did you mean 'noise'"):
+        model.show_work(X, Y, column="Noise")
+    with pytest.raises(DataError, match="None of these rows reaches node 1"):
+        model.show_work({"x": [5], "noise": [0]}, [1], node=1)
