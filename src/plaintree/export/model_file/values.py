@@ -1,0 +1,151 @@
+"""Arrays, and values of Python that JSON lacks, as objects that name their type."""
+
+import base64
+import math
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.export.model_file.document import Verbatim
+from plaintree.export.model_file.records import check, field, plain
+
+_NUMERIC = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
+_LONGEST_LISTED = 256
+_MOST_PADDING = 2**24  # letters, as NumPy pads all texts to the longest
+
+
+@dataclass(frozen=True, repr=False)
+class Unsaved:
+    """Stands for a parameter that only code could restore. Fitting again refuses it by name."""
+
+    description: str
+
+    def __repr__(self) -> str:
+        return f"<{self.description}, which a model file cannot hold>"
+
+
+def array_record(array: Array, *, packed: bool = False) -> dict[str, Any]:
+    """Numbers as little-endian bytes if they are many, and all else as a list."""
+    numeric = _NUMERIC.fullmatch(array.dtype.name)
+    element = array.dtype.name if numeric else "text" if array.dtype.kind in "UT" else "object"
+    record = {"type": "array", "of": element, "shape": list(array.shape)}
+    if numeric and (packed or array.size > _LONGEST_LISTED):
+        data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+        text = Verbatim(base64.b64encode(data).decode())
+        return record | {"crc32": zlib.crc32(data), "base64": text}
+    return record | {"values": [value_record(item) for item in array.ravel().tolist()]}
+
+
+def read_array(record: Any) -> Array:
+    element, shape = field(record, "of", str), field(record, "shape", tuple[int, ...])
+    check(
+        _NUMERIC.fullmatch(element) or element in ("text", "object"), "an array's type is unknown"
+    )
+    array = _unpacked(record, element) if "base64" in record else _listed(record, element)
+    fits = 0 < len(shape) <= 3 and all(0 <= length <= max(1, array.size) for length in shape)
+    check(fits and math.prod(shape) == array.size, "an array's shape does not fit its values")
+    return array.reshape(shape)
+
+
+def _unpacked(record: dict[str, Any], element: str) -> Array:
+    check(_NUMERIC.fullmatch(element), "only numbers can be packed")
+    data = base64.b64decode(field(record, "base64", str), validate=True)
+    check(zlib.crc32(data) == field(record, "crc32", int), "a packed array is damaged")
+    if element == "bool":
+        return np.asarray(np.frombuffer(data, np.uint8) != 0)
+    return np.frombuffer(data, np.dtype(element).newbyteorder("<")).astype(element)
+
+
+def _listed(record: dict[str, Any], element: str) -> Array:
+    values = [read_value(item) for item in field(record, "values", list)]
+    if element != "object":
+        kind = str if element == "text" else type(np.zeros((), element).item())
+        check(
+            all(type(item) is kind for item in values), f"an array of {element} holds another type"
+        )
+        if element != "text":
+            with np.errstate(over="ignore"):
+                return np.array(values, element)
+        if len(values) * max(map(len, values), default=0) <= _MOST_PADDING:
+            return np.array(values, str)
+    return np.fromiter(values, object, len(values))
+
+
+def value_record(value: Any) -> Any:
+    """Any value as JSON. What cannot be restored without running code is only described."""
+    if isinstance(value, np.generic):
+        value = float(value) if isinstance(value, np.floating) else value.item()
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"type": "float", "value": plain(value)}
+    if isinstance(value, Unsaved):
+        return {"type": "unsaved", "value": value.description}
+    if isinstance(value, list | range | set | frozenset):
+        return [value_record(item) for item in value]
+    if isinstance(value, tuple):
+        return {"type": "tuple", "value": value_record(list(value))}
+    if isinstance(value, Mapping):
+        return {"type": "dict", "value": [value_record(list(pair)) for pair in value.items()]}
+    if hasattr(value, "__array__"):
+        return array_record(np.asarray(value))
+    if (name := type(value).__name__) in _SPLITTERS and type(value) is _splitter(name):
+        settings = {key: value_record(getattr(value, key)) for key in _SPLITTERS[name]}
+        return {"type": "splitter", "name": name, "value": settings}
+    return {"type": "unsaved", "value": getattr(value, "__name__", name)}
+
+
+def read_value(record: Any) -> Any:
+    if type(record) is list:
+        return [read_value(item) for item in record]
+    if type(record) is not dict:
+        return record
+    match field(record, "type", str):
+        case "array":
+            return read_array(record)
+        case "float":
+            return field(record, "value", float)
+        case "tuple":
+            return tuple(read_value(field(record, "value", list)))
+        case "dict":
+            pairs = field(record, "value", tuple[tuple[Any, Any], ...])
+            try:
+                return {read_value(key): read_value(item) for key, item in pairs}
+            except TypeError:
+                raise ValueError("a dict has a list for a key") from None
+        case "splitter" if (name := field(record, "name", str)) in _SPLITTERS:
+            settings = field(record, "value", dict)
+            given = {key: read_value(field(settings, key, Any)) for key in _SPLITTERS[name]}
+            try:
+                return _splitter(name)(**given)
+            except TypeError as error:
+                raise ValueError(error) from None
+        case "unsaved":
+            return Unsaved(field(record, "value", str))
+    raise ValueError("a value's type is unknown")
+
+
+_SPLITTERS = {
+    **dict.fromkeys(
+        ["KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold"],
+        ("n_splits", "shuffle", "random_state"),
+    ),
+    **dict.fromkeys(
+        ["ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"],
+        ("n_splits", "test_size", "train_size", "random_state"),
+    ),
+    "TimeSeriesSplit": ("n_splits", "max_train_size", "test_size", "gap"),
+    "LeaveOneOut": (),
+    "LeaveOneGroupOut": (),
+}
+
+
+def _splitter(name: str) -> Any:
+    from sklearn import model_selection
+
+    return getattr(model_selection, name)
