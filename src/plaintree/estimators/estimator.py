@@ -10,6 +10,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError
 from plaintree.estimators.base import Fitted
 from plaintree.estimators.explaining import Explaining
+from plaintree.estimators.exporting import Exporting
 from plaintree.estimators.parameters import RULES, Takes, check_parameters, one_of
 from plaintree.model.model import Model
 from plaintree.table.sources import open_source
@@ -22,6 +23,7 @@ _UNUSED = {"check_input": "$UNUSED$"}  # scikit-learn's mark for an argument tha
 
 class Estimator(
     Explaining,
+    Exporting,
     Fitted,
     MultiOutputMixin,  # type: ignore[misc]
     BaseEstimator,  # type: ignore[misc]

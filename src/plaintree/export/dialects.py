@@ -1,0 +1,160 @@
+"""Where SQL engines differ. `Dialect` is standard SQL, and each engine overrides a few lines."""
+
+import math
+from decimal import Decimal
+
+from plaintree.errors import PlaintreeError
+from plaintree.export.interface import TIME_KINDS, moment, sort_of
+from plaintree.table.schema import Column, Kind, Level
+
+
+class Dialect:
+    name: str
+    most_arms: int  # in a whole query
+    most_columns: int
+    deepest_case = 99
+    greatest = "GREATEST"
+    double_type = "DOUBLE PRECISION"
+    is_nan: str | None = None  # a test of `{}`, where NaN is a value above all others
+
+    def fold(self, name: str) -> str:
+        """Names that fold alike are one column to the engine."""
+        return name.encode().lower().decode()
+
+    def identifier(self, name: str) -> str:
+        if not name:
+            raise PlaintreeError("SQL cannot name a column or table ''. Give it a name.")
+        return _quoted(name, '"')
+
+    def text(self, value: str) -> str:
+        return _quoted(value, "'")
+
+    def double(self, value: float) -> str:
+        return repr(value) if "e" in repr(value) else f"{value!r}e0"
+
+    def boolean(self, value: bool) -> str:
+        return str(value).upper()
+
+    def literal(self, value: Level) -> str:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, bool):
+            return self.boolean(value)
+        return str(value) if isinstance(value, int) else self.double(value)
+
+    def time(self, column: Column, microseconds: int) -> str:
+        if column.kind is Kind.DURATION:
+            return f"INTERVAL '{Decimal(microseconds).scaleb(-6)} seconds'"
+        return f"{self.type_of(column)} '{moment(column, microseconds)}{'+00' * column.zoned}'"
+
+    def type_of(self, column: Column) -> str:
+        if column.kind is Kind.DURATION:
+            return "INTERVAL"
+        if column.kind in TIME_KINDS:
+            return "TIMESTAMP" + " WITH TIME ZONE" * column.zoned
+        return self.double_type
+
+    def ordered(self, cell: str, column: Column, missing_words: list[str]) -> str:
+        """The cell as a value to compare with a threshold, or NULL if it is one of these words."""
+        if not missing_words:
+            return cell
+        return f"CAST({self._unless_among(cell, missing_words)} AS {self.type_of(column)})"
+
+    def form_of(self, column: Column) -> str:
+        """How the table must hold the column."""
+        return sort_of(column)
+
+    def _unless_among(self, cell: str, words: list[str]) -> str:
+        listed = ", ".join(map(self.text, ["", *words]))
+        return f"CASE WHEN TRIM(CAST({cell} AS TEXT)) NOT IN ({listed}) THEN {cell} END"
+
+
+class DuckDB(Dialect):
+    name = "DuckDB"
+    most_arms = 1_000_000
+    most_columns = 10_000
+    is_nan = "isnan({})"
+
+    def ordered(self, cell: str, column: Column, missing_words: list[str]) -> str:
+        # Free on a typed column, where the standard way would print every value first.
+        if missing_words and not column.spelling.form:
+            return f"TRY_CAST({cell} AS {self.type_of(column).removesuffix(' PRECISION')})"
+        return super().ordered(cell, column, missing_words)
+
+
+class Postgres(Dialect):
+    name = "PostgreSQL"
+    most_arms = 1_000_000
+    most_columns = 1_600
+    is_nan = "{} = 'NaN'::float8"
+
+    def fold(self, name: str) -> str:
+        return name.encode()[:63].decode(errors="ignore")
+
+    def text(self, value: str) -> str:
+        # Without the E, a server's setting decides whether a backslash can escape the quote.
+        return "E" * ("\\" in value) + super().text(value.replace("\\", "\\\\"))
+
+    def double(self, value: float) -> str:
+        return f"{value!r}::float8"
+
+
+class SQLite(Dialect):
+    """It has no dates, durations or booleans, stores NaN as NULL, and lets any cell hold text."""
+
+    name = "SQLite"
+    most_arms = 1_000_000
+    most_columns = 2_000
+    deepest_case = 6  # before 3.46 its parser has a stack of 100
+    greatest = "MAX"
+    double_type = "REAL"
+
+    def double(self, value: float) -> str:
+        # Older versions misread numbers that are tiny, or written nearly halfway between two.
+        if 0 < abs(value) < 1e-250:
+            return f"({self.double(value * 2.0**500)} * {self.double(2.0**-500)})"
+        error = float(Decimal(repr(value)) - Decimal(value))
+        return repr(value) if abs(error) < 0.45 * math.ulp(value) else f"{value:.17e}"
+
+    def boolean(self, value: bool) -> str:
+        return str(int(value))
+
+    def time(self, column: Column, microseconds: int) -> str:
+        if column.kind is Kind.DURATION:
+            return str(microseconds)
+        return self.text(moment(column, microseconds).isoformat(" ", "microseconds"))
+
+    def ordered(self, cell: str, column: Column, missing_words: list[str]) -> str:
+        present = (
+            self._unless_among(cell, missing_words) if missing_words else f"NULLIF({cell}, '')"
+        )
+        if column.kind is Kind.DURATION:
+            return f"ROUND({present} * 1e6)"
+        if column.kind not in TIME_KINDS:
+            return f"CAST({present} AS REAL)"
+        if not column.zoned:
+            return f"REPLACE(SUBSTR({present}, 1, 26), 'T', ' ')"
+        # Its date functions round to milliseconds, so the fraction goes around them.
+        seconds = f"SUBSTR({cell}, 1, 19) || LTRIM(SUBSTR({cell}, 20), '.0123456789')"
+        return f"DATETIME({seconds}) || SUBSTR(PRINTF('%.9f', '0' || SUBSTR({cell}, 20)), 2, 7)"
+
+    def form_of(self, column: Column) -> str:
+        if column.kind in (Kind.DATE, Kind.DATETIME):
+            return f"text such as '2026-03-11 14:30:00{'+01:00' * column.zoned}'"
+        forms = {Kind.DURATION: "number of seconds", Kind.BOOLEAN: "0 or 1"}
+        return forms.get(column.kind, sort_of(column))
+
+
+DIALECTS = {"duckdb": DuckDB(), "sqlite": SQLite(), "postgres": Postgres()}
+
+
+def dialect_named(name: str) -> Dialect:
+    if dialect := DIALECTS.get(str(name).lower().replace("postgresql", "postgres")):
+        return dialect
+    raise PlaintreeError(f"dialect takes {' or '.join(map(repr, DIALECTS))}, not {name!r}.")
+
+
+def _quoted(text: str, quote: str) -> str:
+    if "\0" in text:
+        raise PlaintreeError(f"SQL cannot hold the NUL character in {text!r}. Remove it and refit.")
+    return quote + text.replace(quote, 2 * quote) + quote

@@ -1,0 +1,47 @@
+"""A tree in Graphviz's DOT language."""
+
+from plaintree.model.model import Model
+from plaintree.views.answers import answers_of
+from plaintree.views.numerals import counted
+from plaintree.views.wording import question
+
+_LONGEST_LINE = 2_000  # Graphviz cannot read a string of over 16,384 bytes
+
+
+def to_dot(model: Model) -> str:
+    """A box for each node, under its own number, with the answers to its question on its edges."""
+    tree, outputs = model.tree, answers_of(model)
+    lines = [
+        "digraph tree {",
+        "  graph [ordering=out]",
+        '  node [shape=box, fontname="Helvetica"]',
+        '  edge [fontname="Helvetica", fontsize=11]',
+    ]
+    rows = tree.n_node_samples.tolist()
+    for node, right in enumerate(tree.children_right.tolist()):
+        if right < 0:
+            words = []
+            for output in outputs:
+                words += [
+                    f"{output.name}: {output.prediction(node)}",
+                    *output.evidence(node).split("; "),
+                ]
+            lines.append(
+                f'  {node} [label={_label(*words)}, style="rounded,filled", fillcolor=gray95]'
+            )
+            continue
+        split = tree.split(node)
+        asked = question(model.schema.columns[split.column], split, max_levels=6)
+        lines.append(f"  {node} [label={_label(asked.text, counted(rows[node], 'row'))}]")
+        lines.append(f"  {node} -> {node + 1} [label={_label(' ' + asked.left)}]")
+        lines.append(f"  {node} -> {right} [label={_label(' ' + asked.right)}]")
+    return "\n".join([*lines, "}\n"])
+
+
+def _label(*lines: str) -> str:
+    """A quoted string in which nothing is an escape or an entity."""
+    text = "\n".join(lines)
+    if len(text) > _LONGEST_LINE:
+        text = text[:_LONGEST_LINE] + "…"
+    text = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    return '"' + text.replace("\n", "\\n") + '"'

@@ -1,0 +1,201 @@
+"""A model as a Python module that needs only the standard library."""
+
+import math
+from functools import partial
+from typing import Any
+
+from plaintree.export.branches import Branches
+from plaintree.export.interface import (
+    TIME_KINDS,
+    Target,
+    Vocabulary,
+    header,
+    missing_marks,
+    own_trees,
+    sort_of,
+    targets_of,
+    used_columns,
+)
+from plaintree.model.conditions import Condition, LevelSet
+from plaintree.model.model import Model
+from plaintree.model.tree import Tree
+from plaintree.table.schema import Column
+from plaintree.views.numerals import quantity
+
+_DOCSTRING = '''\
+"""A model written by plaintree. It needs only the standard library.
+
+A row is a dict of cells by column name, or a list of them in the order of COLUMNS.
+None and NaN are missing.
+"""'''
+
+_ONE_NUMBER = '''\
+def predict(row):
+    """The predicted number."""
+    return _answer(row)[0]'''
+
+_NUMBERS = '''\
+def predict(row):
+    """The predicted number of each output."""
+    return _answer(row)'''
+
+_ONE_CLASS = '''\
+def predict(row):
+    """The likeliest class."""
+    shares = predict_proba(row)
+    return CLASSES[shares.index(max(shares))]
+
+
+def predict_proba(row):
+    """The probability of each class, in the order of CLASSES."""
+    return _answer(row)'''
+
+_CLASSES = '''\
+def predict(row):
+    """The likeliest class of each output."""
+    pairs = zip(CLASSES, predict_proba(row))
+    return [classes[shares.index(max(shares))] for classes, shares in pairs]
+
+
+def predict_proba(row):
+    """For each output, the probability of each class, in the order of CLASSES."""
+    shares = iter(_answer(row))
+    return [[next(shares) for _ in classes] for classes in CLASSES]'''
+
+_TREE_ANSWER = """\
+def _answer(row):
+    return list(_tree(_read(row)))"""
+
+_FOREST_ANSWER = """\
+def _answer(row):
+    cells = _read(row)
+    totals = _TREES[0](cells)
+    for tree in _TREES[1:]:
+        totals = [total + part for total, part in zip(totals, tree(cells))]
+    return [total / len(_TREES) for total in totals]"""
+
+_READ = """\
+def _read(row):
+    if not hasattr(row, "keys"):
+        if len(row) != len(COLUMNS):
+            raise ValueError(f"The row has {len(row)} cells, and the model reads {len(COLUMNS)}.")
+        row = dict(zip(COLUMNS, row))
+    return {"""
+
+_IS_MISSING = """\
+def _is_missing(cell, words=None):
+    if isinstance(cell, str):
+        return words is not None and cell.strip() in ("", *words)
+    return cell is None or str(cell).lower() in ("nan", "nat", "<na>")"""
+
+_READERS = {
+    "_number": '''\
+def _number(cell, missing=()):
+    """NaN if it is missing, which fails every comparison."""
+    if _is_missing(cell, missing) or float(cell) in missing:
+        return float("nan")
+    return float(cell)''',
+    "_level": '''\
+def _level(cell, spellings={}):
+    """None if it is missing."""
+    return None if _is_missing(cell) else spellings.get(str(cell), cell)''',
+    "_time": '''\
+def _time(cell, missing=()):
+    """A duration in microseconds, or a date in microseconds since 1970; NaN if it is missing."""
+    if _is_missing(cell, missing):
+        return float("nan")
+    if hasattr(cell, "astype"):  # NumPy's
+        return float(cell.astype(f"{cell.dtype.kind}8[us]").astype("int64"))
+    if not isinstance(cell, timedelta):
+        when = cell if isinstance(cell, datetime) else datetime.fromisoformat(str(cell).strip())
+        offset = when.utcoffset() or timedelta()
+        cell = when.replace(tzinfo=None) - datetime(1970, 1, 1) - offset
+    return float(cell // timedelta(microseconds=1))''',
+}
+
+
+def to_python(model: Model) -> str:
+    """The module's source, with `predict(row)` and, for classes, `predict_proba(row)`."""
+    targets, used = targets_of(model), used_columns(model).values()
+    readers = dict.fromkeys(map(_reader, used))
+    top = [_DOCSTRING, "\n".join(f"# {line}" for line in header(model, used, sort_of))]
+    top += ["from datetime import datetime, timedelta"] * ("_time" in readers)
+    top.append(f"COLUMNS = {[column.name for column in model.schema.columns]!r}")
+    if model.is_classifier:
+        labels = [target.labels for target in targets]
+        top[-1] += f"\nCLASSES = {labels if labels[1:] else labels[0]!r}"
+        entry = _CLASSES if targets[1:] else _ONE_CLASS
+    else:
+        entry = _NUMBERS if targets[1:] else _ONE_NUMBER
+
+    count = len(model.forest.trees)
+    names = [f"_tree_{number + 1}" for number in range(count)] if count > 1 else ["_tree"]
+    trees = map(partial(_function, model, targets), names, own_trees(model))
+    cells = (f"        {column.name!r}: {_reading(column)}," for column in used)
+    blocks = ["\n\n".join(top), entry, *trees]
+    blocks += [f"_TREES = [{', '.join(names)}]", _FOREST_ANSWER] if count > 1 else [_TREE_ANSWER]
+    blocks += [
+        "\n".join([_READ, *cells, "    }"]),
+        *map(_READERS.__getitem__, readers),
+        _IS_MISSING,
+    ]
+    return "\n\n\n".join(blocks) + "\n"
+
+
+def _reader(column: Column) -> str:
+    return (
+        "_level" if column.is_categorical else "_time" if column.kind in TIME_KINDS else "_number"
+    )
+
+
+def _reading(column: Column) -> str:
+    options: Any
+    if column.is_categorical:
+        # Such as `YES` for `yes`, and "3" for 3, which is how a CSV reader hands it over.
+        codes = Vocabulary(column, as_text=True).codes.items()
+        levels = {
+            text: None if math.isnan(code) else column.levels[int(code)] for text, code in codes
+        }
+        options = {text: level for text, level in levels.items() if level != text}
+    else:
+        words, numbers = missing_marks(column)
+        options = [*words, *numbers]
+    return f"{_reader(column)}(row[{column.name!r}]{f', {options!r}' if options else ''})"
+
+
+def _function(model: Model, targets: list[Target], name: str, tree: Tree) -> str:
+    answers = tree.answers[tree.is_leaf]
+    returns = list(map(repr, answers.tolist()))
+    if model.is_classifier and not targets[1:]:
+        remarks = [f"  # {label!r}" for label in targets[0].labels]
+        winners = answers.argmax(axis=1).tolist()
+        returns = [text + remarks[winner] for text, winner in zip(returns, winners, strict=True)]
+    lines = [f"def {name}(row):"]
+    branches = Branches(tree, partial(_opening, model.schema.columns))
+    for nesting, opening, leaf in branches.arms(answers):
+        indent = "    " * (nesting + 1)
+        if opening:
+            lines.append(indent + opening)
+        if leaf is not None:
+            lines.append(f"{indent}{'    ' * bool(opening)}return {returns[leaf]}")
+    return "\n".join(lines)
+
+
+def _opening(columns: tuple[Column, ...], branch: Condition) -> str:
+    column = columns[branch.column]
+    cell = f"row[{column.name!r}]"
+    if isinstance(branch, LevelSet):
+        values = [repr(column.levels[level]) for level in sorted(branch.levels)]
+        values += ["None"] * (branch.missing != branch.negated)
+        listed = f"{{{', '.join(values)}}}" if values else "()"
+        return f"if {cell} {'not ' * branch.negated}in {listed}:"
+    is_low = branch.low == -math.inf
+    cut = branch.high if is_low else branch.low
+    remarks = [quantity(column, cut)] if column.kind in TIME_KINDS and cut < math.inf else []
+    limit = repr(cut) if cut < math.inf else 'float("inf")'
+    if branch.missing:
+        test = f"not {cell} {'>' if is_low else '<='} {limit}"
+        remarks.append("or missing" if cut < math.inf else "missing")
+    else:
+        test = f"{cell} {'<=' if is_low else '>'} {limit}"
+    return f"if {test}:" + f"  # {', '.join(remarks)}" * bool(remarks)

@@ -1,0 +1,64 @@
+"""A user's rows in the forms that the exports take."""
+
+import datetime as dt
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.export.interface import TIME_KINDS, holds_text
+from plaintree.export.onnx import NOT_A_TIME, input_type, missing_texts
+from plaintree.table.conforming import conform
+from plaintree.table.levels import as_category
+from plaintree.table.schema import Column, Kind, Level, Schema
+from plaintree.table.sources import open_source
+from plaintree.table.table import Table
+
+
+def read_rows(data: Any, schema: Schema) -> tuple[Table, list[Array]]:
+    """The rows as the model reads them, and as typed columns: floats, NumPy's times or objects.
+
+    In those, text stays as the user spelled it.
+    """
+    source = open_source(data, schema=schema)
+    table = conform(source, schema)
+    by_name = source.names is not None and (schema.named or len(source.parts) != len(table.columns))
+    arrays = []
+    for index, column in enumerate(table.columns):
+        values = table.column_block(index, index + 1)[0]
+        if holds_text(column):
+            cells = as_category(
+                source.read(source.parts[source.find(column.name) if by_name else index])
+            )
+            texts = [None if level is None else str(level) for level in cells.levels]
+            values = np.array([*texts, None], object)[cells.values]
+        elif column.is_categorical:
+            codes = np.nan_to_num(values, nan=-1).astype(np.intp)
+            values = np.array([*column.levels, _unseen(column), None], object)[codes]
+        elif column.kind in TIME_KINDS:
+            microseconds = np.nan_to_num(values.astype(float), nan=NOT_A_TIME).astype(np.int64)
+            values = microseconds.view("m8[us]" if column.kind is Kind.DURATION else "M8[us]")
+        arrays.append(values)
+    return table, arrays
+
+
+def _unseen(column: Column) -> Level:
+    return min(set(range(len(column.levels) + 1)).difference(column.levels))
+
+
+def python_cells(column: Column, array: Array) -> list[Any]:
+    cells: list[Any] = array.tolist()
+    if column.zoned:
+        return [cell and cell.replace(tzinfo=dt.UTC) for cell in cells]
+    return cells
+
+
+def onnx_inputs(columns: Sequence[Column], arrays: Sequence[Array]) -> dict[str, Array]:
+    inputs = {}
+    for column, array in zip(columns, arrays, strict=True):
+        if input_type(column) is np.object_:
+            missing = missing_texts(column)[0]
+            array = np.array([missing if cell is None else str(cell) for cell in array], object)
+        inputs[column.name] = array.astype(input_type(column))
+    return inputs

@@ -1,0 +1,256 @@
+"""A model as one SELECT: a CASE for each tree and result, with no joins and no helper columns."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
+from plaintree.arrays import Array
+from plaintree.errors import PlaintreeError
+from plaintree.export.branches import Branches
+from plaintree.export.dialects import Dialect, dialect_named
+from plaintree.export.interface import (
+    TIME_KINDS,
+    Target,
+    Vocabulary,
+    distinct_names,
+    header,
+    last_microsecond,
+    missing_marks,
+    own_trees,
+    targets_of,
+    used_columns,
+)
+from plaintree.model.conditions import Condition, Interval, LevelSet
+from plaintree.model.model import Model
+from plaintree.table.schema import Column, Kind
+
+_LONGEST_SUM = 800  # engines refuse an expression that is 1,000 deep
+_MOST_ARGUMENTS = 100
+
+
+def to_sql(
+    model: Model,
+    dialect: str = "duckdb",
+    table: str | Sequence[str] = "data",
+    *,
+    keep: Sequence[str] | None = None,
+    probabilities: bool = True,
+) -> str:
+    """The query. Its results come first, then the table's columns, or those to `keep`."""
+    sql, targets, columns = dialect_named(dialect), targets_of(model), used_columns(model)
+    votes = model.is_classifier and len(model.forest.trees) > 1
+    names = _result_names(targets, probabilities or votes, sql)
+    _refuse_twins(model.schema.columns, columns, sql)
+    carried, notes = _carried(model, names, keep, sql)
+    parts = table.split(".") if isinstance(table, str) else table
+    source = f"FROM {'.'.join(map(sql.identifier, parts))} AS t"
+
+    cases = _Cases(model, columns, sql)
+    names = list(map(sql.identifier, names))
+    share_names = iter(names[len(targets) :])
+    predictions, shares = [], []
+    for target, name in zip(targets, names, strict=False):
+        own = list(zip(range(target.part.start, target.part.stop), share_names, strict=False))
+        shares += [f"{cases.mean(part)} AS {share_name}" for part, share_name in own]
+        if votes:
+            prediction = _likeliest([share_name for _, share_name in own], target, sql)
+        else:
+            prediction = cases.label(target) if target.labels else cases.mean(target.part.start)
+        predictions.append(f"{prediction} AS {name}")
+    if votes:
+        scored = _select([*shares, *carried], source)
+        query = _select([*predictions, "scored.*"], f"FROM (\n{scored}\n) AS scored")
+    else:
+        query = _select([*predictions, *shares, *carried], source)
+    lines = [*header(model, columns.values(), sql.form_of), *notes]
+    return "".join(f"-- {line}\n" for line in lines) + query + "\n"
+
+
+def _select(results: list[str], source: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(results) + f"\n{source}"
+
+
+def _result_names(targets: list[Target], probabilities: bool, sql: Dialect) -> list[str]:
+    names = [f"prediction{target.suffix}" for target in targets]
+    if probabilities:
+        names += [f"probability{each.suffix}_{label}" for each in targets for label in each.labels]
+    if len(names) > sql.most_columns:
+        raise PlaintreeError(
+            f"The query would have {len(names):,} columns, and {sql.name} takes "
+            f"{sql.most_columns:,}. For a single tree pass probabilities=False; or use `to_onnx`."
+        )
+    return distinct_names(names, fold=sql.fold)
+
+
+def _refuse_twins(columns: Sequence[Column], used: dict[int, Column], sql: Dialect) -> None:
+    first_named: dict[str, int] = {}
+    for index, column in enumerate(columns):
+        first = first_named.setdefault(sql.fold(column.name), index)
+        if first != index and (first in used or index in used):
+            raise PlaintreeError(
+                f"{sql.name} cannot tell the columns {columns[first].name!r} and {column.name!r} "
+                "apart. Rename one and fit again."
+            )
+
+
+def _carried(
+    model: Model, results: list[str], keep: Sequence[str] | None, sql: Dialect
+) -> tuple[list[str], list[str]]:
+    """The table's columns that the query hands on, and a note if it cannot hand on all."""
+    notes = []
+    if keep is None:
+        known = [each.name for each in (*model.schema.columns, *model.schema.outputs)]
+        if set(map(sql.fold, known)).isdisjoint(map(sql.fold, results)):
+            return ["t.*"], []
+        keep = known[: len(model.schema.columns)]
+        notes = ["The table has a column of a result's name, so only the model's are handed on."]
+    keep = [keep] if isinstance(keep, str) else keep
+    carried = []
+    for name, alias in zip(keep, distinct_names(keep, results, sql.fold), strict=True):
+        carried.append(
+            f"t.{sql.identifier(name)}" + f" AS {sql.identifier(alias)}" * (alias != name)
+        )
+    return carried, notes
+
+
+def _likeliest(names: list[str], target: Target, sql: Dialect) -> str:
+    """The first class of the highest probability."""
+    *labels, last = map(sql.literal, target.labels)
+    if not labels:
+        return last
+    highest = names
+    while len(highest) > 1:
+        highest = [
+            f"{sql.greatest}({', '.join(group)})" if group[1:] else group[0]
+            for group in _groups(highest, _MOST_ARGUMENTS)
+        ]
+    arms = (f"\n    WHEN {name} THEN {label}" for name, label in zip(names, labels, strict=False))
+    return f"CASE {highest[0]}{''.join(arms)}\n    ELSE {last}\n  END"
+
+
+def _groups(items: list[str], size: int) -> list[list[str]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+class _Cases:
+    """The trees as CASE expressions."""
+
+    def __init__(self, model: Model, columns: dict[int, Column], sql: Dialect) -> None:
+        self._sql = sql
+        self._double = cache(sql.double)
+        self._arms_left = sql.most_arms
+        tests = {index: _tester(column, sql) for index, column in columns.items()}
+
+        def spell(branch: Condition) -> str:
+            return tests[branch.column](branch)
+
+        self._trees = [
+            (Branches(tree, spell), tree.answers[tree.is_leaf]) for tree in own_trees(model)
+        ]
+
+    def label(self, target: Target) -> str:
+        ((branches, answers),) = self._trees
+        labels = list(map(self._sql.literal, target.labels))
+        return self._case(branches, answers[:, target.part].argmax(axis=1), labels.__getitem__)
+
+    def mean(self, part: int) -> str:
+        """Added in the order that `predict` adds in, so that both round alike."""
+        terms = [self._case(tree, answers[:, part], self._double) for tree, answers in self._trees]
+        if len(terms) == 1:
+            return terms[0]
+        sums = ["(" + "\n  + ".join(group) + ")" for group in _groups(terms, _LONGEST_SUM)]
+        total = f"({' + '.join(sums)})" if sums[1:] else sums[0]
+        return f"{total} / {len(terms)}"
+
+    def _case(self, branches: Branches, answers: Array, spell: Callable[[Any], str]) -> str:
+        values, deepest = answers.tolist(), self._sql.deepest_case
+        lines, guards = ["CASE"], []  # past the deepest CASE, each arm repeats its `guards`
+        for nesting, test, leaf in branches.arms(answers):
+            indent = "  " * (nesting - len(guards) + 2)
+            if leaf is None:
+                if nesting + 1 < deepest:
+                    lines.append(f"{indent}WHEN {test} THEN CASE")
+                else:
+                    guards.append(f"({test})")
+            elif guards:
+                tests = " AND ".join([*guards, f"({test})"] if test else guards)
+                lines.append(f"{indent}WHEN {tests} THEN {spell(values[leaf])}")
+                if not test:
+                    guards.pop()
+            elif test:
+                lines.append(f"{indent}WHEN {test} THEN {spell(values[leaf])}")
+            elif len(lines) == 1:
+                return spell(values[leaf])
+            else:
+                lines.append(f"{indent}ELSE {spell(values[leaf])}\n{indent[2:]}END")
+        self._spend(len(lines))
+        return "\n".join(lines)
+
+    def _spend(self, arms: int) -> None:
+        self._arms_left -= arms
+        if self._arms_left < 0:
+            raise PlaintreeError(
+                f"This model is too large for {self._sql.name}: its query would have over "
+                f"{self._sql.most_arms:,} branches. Fit fewer or smaller trees, pass "
+                "probabilities=False for a single tree, or use `to_onnx`."
+            )
+
+
+def _tester(column: Column, sql: Dialect) -> Callable[[Any], str]:
+    """What writes the test of any branch on this column. NULL fails a test that omits it."""
+    cell = f"t.{sql.identifier(column.name)}"
+    if column.is_categorical:
+        vocabulary = Vocabulary(column)
+        if vocabulary.is_text and not all(isinstance(level, str) for level in column.levels):
+            cell = f"CAST({cell} AS TEXT)"
+        is_number = not vocabulary.is_text and column.kind is not Kind.BOOLEAN
+        return partial(_level_test, _Cell(cell, sql.is_nan if is_number else None), vocabulary, sql)
+    words, numbers = missing_marks(column)
+    cell = sql.ordered(cell, column, words)
+    for number in numbers:
+        cell = f"NULLIF({cell}, {sql.double(number)})"
+    if column.kind in TIME_KINDS:
+        return partial(_cut_test, _Cell(cell), lambda cut: sql.time(column, last_microsecond(cut)))
+    return partial(_cut_test, _Cell(cell, sql.is_nan), sql.double)
+
+
+class _Cell:
+    """A cell, and what it takes to make a comparison treat NULL and NaN as the branch does."""
+
+    def __init__(self, text: str, is_nan: str | None = None) -> None:
+        self.text = text
+        self._or_nan = f" OR {is_nan.format(text)}" if is_nan else ""
+        self._and_not_nan = f" AND NOT {is_nan.format(text)}" if is_nan else ""
+
+    def compared(self, comparison: str, branch: Condition, admits_nan: bool) -> str:
+        test = f"{self.text} {comparison}"
+        if branch.missing:
+            return f"{test} OR {self.text} IS NULL{'' if admits_nan else self._or_nan}"
+        return test + self._and_not_nan * admits_nan
+
+    def whatever_its_value(self, branch: Condition, admits_values: bool) -> str:
+        if admits_values == branch.missing:
+            return f"1 = {int(admits_values)}"
+        if admits_values:
+            return f"{self.text} IS NOT NULL{self._and_not_nan}"
+        return f"{self.text} IS NULL{self._or_nan}"
+
+
+def _cut_test(cell: _Cell, spell: Callable[[float], str], branch: Interval) -> str:
+    is_low = branch.low == -math.inf
+    cut = branch.high if is_low else branch.low
+    if cut == math.inf:
+        return cell.whatever_its_value(branch, admits_values=is_low)
+    return cell.compared(f"{'<=' if is_low else '>'} {spell(cut)}", branch, admits_nan=not is_low)
+
+
+def _level_test(cell: _Cell, vocabulary: Vocabulary, sql: Dialect, branch: LevelSet) -> str:
+    values = list(map(sql.literal, vocabulary.listed(branch)))
+    if not values:
+        return cell.whatever_its_value(branch, admits_values=branch.negated)
+    if len(values) == 1:
+        comparison = f"{'<>' if branch.negated else '='} {values[0]}"
+    else:
+        comparison = f"{'NOT ' * branch.negated}IN ({', '.join(values)})"
+    return cell.compared(comparison, branch, admits_nan=branch.negated)
