@@ -88,17 +88,17 @@ def _texts(value: Level) -> list[str]:
 
 
 def missing_marks(column: Column) -> tuple[list[str], list[float]]:
-    """The words, such as `?`, and the numbers, such as -999, that mean missing in an ordered column."""
-    words, numbers = {}, {}
+    """The words, such as `?`, and the numbers, such as -999, that mean a missing value."""
+    words, numbers = set(), set()
     for text in map(str.strip, column.spelling.missing):
         number = math.nan
         with suppress(ValueError):
             number = math.nan if column.kind in TIME_KINDS else float(text)
         if math.isfinite(number):
-            numbers[number] = None
+            numbers.add(number)
         elif text:
-            words[text] = None
-    return list(words), list(numbers)
+            words.add(text)
+    return sorted(words), sorted(numbers)
 
 
 def last_microsecond(threshold: float) -> int:

@@ -172,7 +172,7 @@ def _mean_answers(graph: _Graph, model: Model, features: str, used: list[int]) -
         answers = tree.answers[tree.is_leaf]
         if (size := size + answers.nbytes) > _MOST_BYTES:
             raise PlaintreeError(
-                "This model is too large for ONNX, whose files end at 2 GB. Fit fewer or smaller trees."
+                "This model is past ONNX's limit of 2 GB. Fit fewer or smaller trees."
             )
         answer = graph.apply("Gather", answers, graph.apply("Gather", leaves, index, axis=1))
         total = graph.apply("Add", total, answer) if total else answer

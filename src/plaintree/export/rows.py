@@ -55,7 +55,7 @@ def python_cells(column: Column, array: Array) -> list[Any]:
 
 
 def onnx_inputs(columns: Sequence[Column], arrays: Sequence[Array]) -> dict[str, Array]:
-    inputs = {}
+    inputs: dict[str, Array] = {}
     for column, array in zip(columns, arrays, strict=True):
         if input_type(column) is np.object_:
             missing = missing_texts(column)[0]

@@ -100,10 +100,10 @@ def _carried(
     """The table's columns that the query hands on, and a note if it cannot hand on all."""
     notes = []
     if keep is None:
-        known = [each.name for each in (*model.schema.columns, *model.schema.outputs)]
+        keep = [column.name for column in model.schema.columns]
+        known = keep + [output.name for output in model.schema.outputs]
         if set(map(sql.fold, known)).isdisjoint(map(sql.fold, results)):
             return ["t.*"], []
-        keep = known[: len(model.schema.columns)]
         notes = ["The table has a column of a result's name, so only the model's are handed on."]
     keep = [keep] if isinstance(keep, str) else keep
     carried = []
@@ -165,7 +165,8 @@ class _Cases:
 
     def _case(self, branches: Branches, answers: Array, spell: Callable[[Any], str]) -> str:
         values, deepest = answers.tolist(), self._sql.deepest_case
-        lines, guards = ["CASE"], []  # past the deepest CASE, each arm repeats its `guards`
+        lines = ["CASE"]
+        guards: list[str] = []  # past the deepest CASE, each arm repeats its `guards`
         for nesting, test, leaf in branches.arms(answers):
             indent = "  " * (nesting - len(guards) + 2)
             if leaf is None:

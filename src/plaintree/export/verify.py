@@ -95,7 +95,8 @@ def _results(targets: list[Target], answers: Floats) -> list[Array]:
 def _differs(expected: Array, found: Array) -> Array:
     if expected.dtype == object:
         return np.asarray(expected != found)
-    return ~(np.abs(expected - found.astype(float)) <= _TOLERANCE * np.abs(expected).max())
+    near = np.isclose(found.astype(float), expected, 0, _TOLERANCE * np.abs(expected).max())
+    return ~near
 
 
 def _by_column(rows: Sequence[Sequence[Any]]) -> list[Array]:

@@ -141,7 +141,7 @@ def _check_sizes(arrays: TreeArrays, schema: Schema) -> None:
     check(_within(arrays.kinds, 0, max(NodeKind)), "a node's kind is unknown")
     n_leaves, n_thresholds, *n_lists = np.bincount(
         arrays.kinds.astype(np.intp), minlength=len(NodeKind)
-    )
+    ).tolist()
     expect("impurities", real, n_nodes)
     expect("columns", whole, n_nodes - n_leaves)
     expect("missing_left", (np.bool_,), n_nodes - n_leaves)
