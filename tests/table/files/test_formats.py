@@ -98,7 +98,12 @@ def test_sheets(read, refusal):
 
 
 def test_parquet_keeps_its_types_but_numbers_in_text_are_found(read):
-    frame = {"code": ["1", "2"], "charge": ["1.5", " "], "price": [Decimal("1.5"), None], "n": [1, -9]}
+    frame = {
+        "code": ["1", "2"],
+        "charge": ["1.5", " "],
+        "price": [Decimal("1.5"), None],
+        "n": [1, -9],
+    }
     assert read(parquet(frame), missing=-9) == {
         "code": ["1", "2"],
         "charge": [1.5, None],

@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from plaintree.table.files import read_file
+from plaintree import DataError
+from plaintree.table.files import read_file, text
 from plaintree.table.spelling import Spelling
 
 
@@ -76,7 +77,9 @@ TEXTS = [
 ]
 
 
-@pytest.mark.parametrize(("cells", "values"), COLUMNS + [(cells, cells) for cells in TEXTS], ids=str)
+@pytest.mark.parametrize(
+    ("cells", "values"), COLUMNS + [(cells, cells) for cells in TEXTS], ids=str
+)
 def test_columns(read, cells, values):
     column = read(with_column(cells))["x"]
     assert column == values
@@ -154,3 +157,22 @@ def test_spellings_are_remembered_and_reported(saved):
 
 def test_day_counts_of_a_spreadsheet_are_pointed_out(saved):
     assert "day counts" in read_file(saved("signup_date,y\n45296,a\n45339,b\n")).notes[-1]
+
+
+@pytest.mark.parametrize(
+    "late", ["NA", "2.5", "007", "", "1,5", "2024-01-31", "word"], ids=lambda late: late or "gap"
+)
+@pytest.mark.parametrize("early", ["12", "1.50", "2024-01-05"])
+def test_a_long_file_reads_as_it_would_in_one_piece(saved, monkeypatch, early, late):
+    path = saved(with_column([early] * 60 + [late] * 60))
+
+    def outcome():
+        try:
+            reading = read_file(path)
+        except DataError as error:
+            return str(error)
+        return reading.frame.schema, reading.frame.rows(), reading.spellings, reading.notes
+
+    whole = outcome()
+    monkeypatch.setattr(text, "BLOCK_BYTES", 5 + 20 * (len(early) + 4))
+    assert outcome() == whole

@@ -12,7 +12,8 @@ import polars as pl
 
 from plaintree import progress
 from plaintree.table.files.account import account
-from plaintree.table.files.cells import aligned, joined
+from plaintree.table.files.cells import aligned
+from plaintree.table.files.gathering import gather
 from plaintree.table.files.meaning import SchemaReader, guess_meanings
 from plaintree.table.files.names import find_column
 from plaintree.table.files.options import Options
@@ -106,9 +107,9 @@ def read_file(path: Source, **settings: Any) -> Reading:
         notes = tuple(dict.fromkeys(note for batch in batches for note in batch.notes))
         name = schema.outputs[0].name
         return Reading(frame, {}, notes, name if name in frame else None)
-    cells = joined(list(read_cells(path, options, whole=True)))
+    cells, plain = gather(path, options)
     target = None if options.target is None else find_column(options.target, cells)
-    meanings = guess_meanings(cells, options)
+    meanings = guess_meanings(cells, options, plain)
     frame = pl.DataFrame({name: meaning.values for name, meaning in meanings.items()})
     spellings = {
         # What the user calls missing is so in later files too, whichever column it turns up in.

@@ -47,10 +47,8 @@ class ColumnReader:
         self.raw = _as_text(self.raw)
         if is_categorical:
             return [self._levels(allow_booleans=False)]
-        if plain := self._plain_numbers():
-            return [self._levels()] if self._is_code(plain[0].values, self.raw) else plain
-        if (moments := dates.parse_iso(self.raw)) is not None and not self.missing:
-            return [Meaning(moments)]
+        if plain := self.plainly():
+            return [plain]
         distinct = self.raw.drop_nulls().unique(maintain_order=True)
         probe = self._without_gaps(distinct.gather_every(len(distinct) // PROBE_SIZE + 1))[0]
         probe = probe.drop_nulls()
@@ -62,7 +60,16 @@ class ColumnReader:
             if len(probe) and looks_like(probe).sum() >= len(probe) / 2:
                 with suppress(_NotOfThatKind):
                     return read()
-        return [self._levels(is_mixed=bool(len(probe) and _share_numeric(probe) >= 0.5))]
+        return [self._levels(is_mixed=bool(len(probe) and 0.5 <= _share_numeric(probe) < 1))]
+
+    def plainly(self) -> Meaning | None:
+        """The fast way, for text that is numbers or dates as a program writes them."""
+        if self.raw.dtype != pl.String:
+            return None
+        if plain := self._plain_numbers():
+            return None if self._is_code(plain[0].values, self.raw) else plain[0]
+        moments = None if self.missing else dates.parse_iso(self.raw)
+        return None if moments is None else Meaning(moments)
 
     def as_known(self) -> list[Meaning]:
         """The column as the model's kind of value, however this file spells it."""
@@ -110,7 +117,7 @@ class ColumnReader:
         return text.set(is_gap, None), Spelling(missing=tuple(sorted(raw.filter(is_gap).unique())))
 
     def _plain_numbers(self) -> list[Meaning]:
-        """The fast way, for numbers as a program writes them. Empty if there are others."""
+        """Empty unless every number is as a program writes it, and can mean only one thing."""
         raw, gaps = self.raw, Spelling()
         start = [cell for cell in raw.head(20) if cell]
         if start and not any(re.fullmatch(r"[-+\d.eE]+|NA", cell) for cell in start):

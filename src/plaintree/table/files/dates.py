@@ -20,10 +20,6 @@ _DATE = (
 )
 _TIME = rf"^(?:(?<days>-?\d+) days?,? \+?)?(?<hour>\d{{1,4}}){_CLOCK}$"
 _DOTTED_TIME = r"^([01]\d|2[0-3])\.([0-5]\d)\.([0-5]\d)$"
-_ISO = {
-    10: "%Y-%m-%d",
-    19: "%Y-%m-%d{}%H:%M:%S",
-}
 FORMS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%Y/%m/%d"}
 
 
@@ -41,14 +37,16 @@ def looks_timed(text: pl.Series) -> pl.Series:
 def parse_iso(text: pl.Series) -> pl.Series | None:
     """The fast way, for a column that is wholly 2024-01-31 or 2024-01-31 10:30:00."""
     first = str(text.drop_nulls().first())
-    if len(first) not in _ISO or first[4] != "-" or first[10:11] not in "T ":
+    if len(first) not in (10, 19) or first[4] != "-" or first[10:11] not in "T ":
         return None
-    values = text.str.to_datetime(
-        _ISO[len(first)].format(first[10:11]), time_unit="us", strict=False
+    values = (
+        text.str.to_date("%Y-%m-%d", strict=False)
+        if len(first) == 10
+        else text.str.to_datetime(f"%Y-%m-%d{first[10]}%H:%M:%S", time_unit="us", strict=False)
     )
     if values.null_count() > text.null_count() or (text.str.len_bytes() != len(first)).any():
         return None
-    return _narrowed(values)
+    return values if len(first) == 10 else _narrowed(values)
 
 
 def parse_dates(text: pl.Series) -> dict[str, pl.Series]:

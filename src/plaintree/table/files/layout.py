@@ -193,7 +193,7 @@ def _rows_like(grid: Grid, layout: Layout, cells: list[str] | None) -> set[int]:
     for index in layout.names:
         wanted = cells[index] if cells and index < len(cells) else ""
         column = grid.frame[:, index] if rows is None else grid.frame[:, index].gather(rows)
-        same = (column.str.strip_chars().fill_null("") == wanted).arg_true()
+        same = (column.str.strip_chars() == wanted).fill_null(not wanted).arg_true()
         rows = same if rows is None else rows.gather(same)
         if rows.is_empty():
             break

@@ -24,7 +24,7 @@ from plaintree.threads import run_all, thread_count
 PARALLEL_ROWS = 50_000
 
 
-def guess_meanings(cells: Cells, options: Options) -> dict[str, Meaning]:
+def guess_meanings(cells: Cells, options: Options, plain: dict[str, Meaning]) -> dict[str, Meaning]:
     """The meaning of each column that is not ignored, from the file alone."""
     ignored = {find_column(name, cells) for name in options.ignore}
     categorical = cells.categorical | {find_column(name, cells) for name in options.categorical}
@@ -33,8 +33,14 @@ def guess_meanings(cells: Cells, options: Options) -> dict[str, Meaning]:
         for name, kind in cells.frame.schema.items()
         if name not in ignored and not kind.is_nested() and kind != pl.Binary
     ]
+
+    def guess(name: str) -> list[Meaning]:
+        if name in plain:
+            return [plain[name]]
+        return ColumnReader(cells, name, options).guess(name in categorical)
+
     readings = run_all(
-        lambda name: ColumnReader(cells, name, options).guess(name in categorical),
+        guess,
         names,
         thread_count(None) if cells.frame.height >= PARALLEL_ROWS else 1,
     )
