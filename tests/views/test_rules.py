@@ -27,7 +27,7 @@ def meets(row, text):
     elif name == "colour" and value not in LEVELS:
         names = {"unseen"}
     else:
-        names = {json.dumps(value), str(value)} - {"missing"}
+        names = {json.dumps(value, default=str), str(value)} - {"missing"}
     return bool(names & set(words)) != bool(negation)
 
 

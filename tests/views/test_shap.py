@@ -18,7 +18,7 @@ def brute_force(tree, cells):
             return tree.answers[node]
         split, children = tree.split(node), (node + 1, tree.children_right[node])
         if split.column in known:
-            return worth(known, children[split.right.admits(cells[split.column])])
+            return worth(known, children[int(split.right.admits(cells[split.column]))])
         return sum(weights[child] * worth(known, child) for child in children) / weights[node]
 
     subsets = (itertools.combinations(range(count), size) for size in range(count + 1))

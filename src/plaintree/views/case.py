@@ -14,6 +14,7 @@ from plaintree.table.schema import Column, Kind
 from plaintree.table.sources import hint
 from plaintree.table.table import Table
 from plaintree.views import wording
+from plaintree.views.numerals import is_of_type
 
 
 class Case(NamedTuple):
@@ -69,14 +70,11 @@ def as_python(column: Column, cell: float) -> Any:
     if column.kind is Kind.DURATION:
         return timedelta(microseconds=cell)
     if column.kind in (Kind.DATE, Kind.DATETIME):
-        return datetime(1970, 1, 1, tzinfo=UTC if column.zoned else None) + timedelta(
-            microseconds=cell
-        )
-    return (
-        int(cell)
-        if column.kind is Kind.INTEGER and cell.is_integer() and abs(cell) < 2**53
-        else cell
-    )
+        epoch = datetime(1970, 1, 1, tzinfo=UTC if column.zoned else None)
+        moment = epoch + timedelta(microseconds=cell)
+        return moment.date() if column.kind is Kind.DATE and is_of_type(column, cell) else moment
+    is_whole = column.kind is Kind.INTEGER and cell.is_integer() and abs(cell) <= 2**53
+    return int(cell) if is_whole else cell
 
 
 def column_indices(columns: Sequence[Column], chosen: Iterable[str | int]) -> list[int]:
