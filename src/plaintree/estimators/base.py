@@ -34,7 +34,7 @@ class Fitted:
         """A path, frame, array or single row, read by the model's schema."""
         model = self._model
         if (reader := _readers.get(model)) is None:
-            reader = _readers[model] = Reader(model.schema)
+            reader = _readers[model] = Reader(model.schema, type(self).__name__)
         return reader.read(X, self.n_jobs)
 
     def _labelled(

@@ -34,8 +34,8 @@ def conform(data: Any, schema: Schema, n_jobs: int | None = None) -> Table:
 class Reader:
     """What it takes to read by one schema, kept so that a single row is read in microseconds."""
 
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+    def __init__(self, schema: Schema, owner: str = "the model") -> None:
+        self._schema, self._owner = schema, owner
         self._columns = columns = schema.columns
         self._names = [column.name for column in columns]
         self._all_numbers = not any(c.kind in _SORTS or c.is_categorical for c in columns)
@@ -105,7 +105,7 @@ class Reader:
         if names is None or not by_name:
             if not fits:
                 raise DataError(
-                    f"X has {len(source.parts)} features, but the model is expecting "
+                    f"X has {len(source.parts)} features, but {self._owner} is expecting "
                     f"{len(self._names)} features as input. Columns without names go by position."
                 )
             return source
