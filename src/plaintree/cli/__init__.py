@@ -1,0 +1,91 @@
+"""The command line. A command imports the library only when it runs, so that help is instant."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+from plaintree import PlaintreeError, __version__
+from plaintree.cli.exporting import export
+from plaintree.cli.fitting import fit, work
+from plaintree.cli.scoring import evaluate, predict
+from plaintree.cli.terminal import attending, notice, say
+from plaintree.cli.viewing import explain, plot, report, show
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Start with: plaintree fit FILE --target COLUMN",
+)
+for command in fit, predict, evaluate, show, work, explain, plot, report, export:
+    app.command(no_args_is_help=True)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"plaintree {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _plaintree(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Decision trees that people can read, trust and ship."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command, and return its exit status. Whatever goes wrong is told in one line."""
+    try:
+        with attending():
+            typer.main.get_command(app)(list(arguments), prog_name="plaintree")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except Exception as error:
+        if os.environ.get("PLAINTREE_TRACEBACK"):
+            raise
+        notice(f"Error: {_described(error)}")
+        return 1
+    return 0
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, PlaintreeError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer rows or columns, or fit with --cluster local."
+    return (
+        f"plaintree failed unexpectedly ({type(error).__name__}: {error}). Please report it; "
+        "PLAINTREE_TRACEBACK=1 shows where."
+    )
+
+
+def main() -> NoReturn:
+    """The `plaintree` program."""
+    gc.set_threshold(200_000)  # the imports leave no garbage, and searching them for it is slow
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # removes drafts
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:  # what cannot be written would be tried again, noisily, on the way out
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,142 @@
+"""The commands that grow a tree."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from typer import Option
+
+import plaintree
+from plaintree.cli.arguments import Reading, TablePath, reads_a_table
+from plaintree.cli.inputs import check_output, labelled_rows
+from plaintree.cli.terminal import notice, say
+from plaintree.errors import PlaintreeError
+
+Task: TypeAlias = Annotated[
+    Literal["classification", "regression"] | None, Option(help="By default, the target decides.")
+]
+Ignored: TypeAlias = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Leave this column out. Repeatable.")
+]
+Categorical: TypeAlias = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Read this column as categories. Repeatable.")
+]
+Criterion: TypeAlias = Annotated[
+    Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"] | None,
+    Option(help="How a split is scored. By default, gini or squared_error."),
+]
+Prune: TypeAlias = Annotated[
+    Literal["cv", "1se", "none"] | None,
+    Option(
+        help="The size that cross-validates best (the default), the smallest within one standard "
+        "error of that, or the full tree."
+    ),
+]
+_TARGET_HELP = "The column to predict, by name or by position from 1."
+
+
+@reads_a_table
+def fit(
+    reading: Reading,
+    file: TablePath,
+    target: Annotated[str, Option(metavar="COLUMN", help=_TARGET_HELP)],
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="MODEL", help="Save the model, as .json or .json.gz."),
+    ] = None,
+    task: Task = None,
+    ignore: Ignored = None,
+    categorical: Categorical = None,
+    max_depth: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most questions on the way to a leaf.")
+    ] = None,
+    max_leaves: Annotated[int | None, Option(min=2, metavar="N", help="The most leaves.")] = None,
+    prune: Prune = None,
+    search: Annotated[
+        Literal["greedy", "thorough"] | None,
+        Option(help="thorough takes longer to find a better tree of the same size."),
+    ] = None,
+    criterion: Criterion = None,
+    trees: Annotated[
+        int | None, Option(min=1, metavar="N", help="Grow a random forest of this many trees.")
+    ] = None,
+    seed: Annotated[
+        int | None,
+        Option(min=0, max=2**32 - 1, metavar="N", help="Draw other folds, or another forest."),
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        Option(
+            metavar="local|ADDRESS",
+            help="For a table larger than memory: start Dask workers here, or use a scheduler's.",
+        ),
+    ] = None,
+) -> None:
+    """Grow a tree from a table, and print it with its expected score."""
+    if output == "-":
+        raise PlaintreeError("A model is saved to a file. Name one: -o model.json")
+    check_output(output, table=file)
+    settings = _given(
+        task=task,
+        ignore=ignore,
+        categorical=categorical,
+        max_depth=max_depth,
+        max_leaf_nodes=max_leaves,
+        prune=prune,
+        search=search,
+        criterion=criterion,
+        trees=trees,
+        random_state=seed,
+    )
+    model = plaintree.fit(file, target=target, **settings, **reading)
+    if output:
+        model.save(output)
+    say(model.summary())
+    if output:
+        notice(f"Saved the model to {output}.")
+
+
+@reads_a_table
+def work(
+    reading: Reading,
+    file: TablePath,
+    target: Annotated[str | None, Option(metavar="COLUMN", help=_TARGET_HELP)] = None,
+    model: Annotated[
+        str | None,
+        Option("--model", metavar="MODEL", help="A saved tree that was grown from this file."),
+    ] = None,
+    node: Annotated[
+        int, Option(min=0, metavar="N", help="A number in brackets in the printed tree.")
+    ] = 0,
+    column: Annotated[
+        str | None, Option("--column", metavar="COLUMN", help="Show all its candidate splits.")
+    ] = None,
+    task: Task = None,
+    ignore: Ignored = None,
+    categorical: Categorical = None,
+    prune: Prune = None,
+    criterion: Criterion = None,
+) -> None:
+    """Show the arithmetic that chose a split.
+
+    With --target, the tree is the one that `plaintree fit` grows with the same options.
+    """
+    settings = _given(
+        task=task, ignore=ignore, categorical=categorical, prune=prune, criterion=criterion
+    )
+    if model:
+        if settings:
+            raise PlaintreeError(
+                f"--{next(iter(settings))} is for growing a tree, not with --model."
+            )
+        fitted = plaintree.load(model)
+        rows = labelled_rows(fitted.model_, file, target, reading)
+    elif target:
+        fitted = plaintree.fit(file, target=target, **settings, **reading)
+        rows = labelled_rows(fitted.model_, file, None, reading)
+    else:
+        raise PlaintreeError("Name the column to predict with --target, or a tree with --model.")
+    say(fitted.show_work(rows, node=node, column=column))
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    """Those that were typed, so that each default stays in the library."""
+    return {name: value for name, value in settings.items() if value is not None}

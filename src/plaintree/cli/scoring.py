@@ -1,0 +1,76 @@
+"""The commands that put a model to use on a table."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from typer import Option
+
+from plaintree import progress
+from plaintree.cli.arguments import ModelPath, OtherTarget, Reading, TablePath, reads_a_table
+from plaintree.cli.inputs import bare_model, check_output, labelled_rows
+from plaintree.cli.terminal import emit, notice, say
+
+
+@reads_a_table
+def predict(
+    reading: Reading,
+    model: ModelPath,
+    file: TablePath,
+    output: Annotated[
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv, .csv.gz or .parquet file. By default, CSV on standard output.",
+        ),
+    ] = None,
+) -> None:
+    """Add a prediction to each row of a table.
+
+    The input's cells come out unchanged, followed by `prediction` and each class's probability.
+    """
+    from plaintree.export.predictions import Scored, csv_blocks, score, write_predictions
+    from plaintree.table.files import read_batches
+    from plaintree.views.numerals import counted
+
+    output = None if output == "-" else output
+    check_output(output, model, file)
+    fitted, done = bare_model(model), 0
+
+    def scored() -> Iterator[Scored]:
+        nonlocal done
+        told: set[str] = set()
+        for batch in read_batches(file, fitted.schema, **reading):
+            notice(*(note for note in batch.notes if note not in told))
+            told.update(batch.notes)
+            yield score(fitted, batch)
+            done += batch.frame.height
+            if output:
+                progress.report("Predicting")
+
+    if output:
+        write_predictions(scored(), output)
+        notice(f"Wrote {counted(done, 'row')} to {output}.")
+    else:
+        for block in csv_blocks(scored()):
+            emit(block)
+
+
+@reads_a_table
+def evaluate(
+    reading: Reading, model: ModelPath, file: TablePath, target: OtherTarget = None
+) -> None:
+    """Score a model on rows whose answers are known.
+
+    Prints the score beside that of always guessing the same, and where the model errs.
+    """
+    from plaintree.table.conforming import conform
+    from plaintree.table.targets import conform_targets, separate
+    from plaintree.views.evaluation import Evaluation
+
+    fitted = bare_model(model)
+    schema = fitted.schema
+    columns, answers = separate(labelled_rows(fitted, file, target, reading), None, schema)
+    targets = conform_targets(answers, schema.outputs, strict=False)
+    say(Evaluation(fitted, conform(columns, schema), targets))

@@ -1,0 +1,87 @@
+"""The commands that make a saved model plain."""
+
+from typing import Annotated
+
+from typer import Option
+
+import plaintree
+from plaintree.cli.arguments import ModelPath, OtherTarget, Reading, TablePath, reads_a_table
+from plaintree.cli.inputs import check_output, labelled_rows, one_row
+from plaintree.cli.terminal import notice, say
+
+_ROW_HELP = "Counting from 1, the first row below the header."
+
+
+def show(
+    model: ModelPath,
+    rules: Annotated[bool, Option("--rules", help="One rule for each leaf.")] = False,
+    summary: Annotated[bool, Option("--summary", help="What `plaintree fit` printed.")] = False,
+    max_depth: Annotated[
+        int | None, Option(min=0, metavar="N", help="Fold what lies deeper.")
+    ] = None,
+    max_leaves: Annotated[
+        int | None, Option(min=1, metavar="N", help="Fold all but the splits that matter most.")
+    ] = None,
+) -> None:
+    """Print a saved tree, or its rules. Of a forest, print the summary."""
+    fitted = plaintree.load(model)
+    if rules:
+        say(fitted.rules())
+    elif summary or fitted.model_.is_forest:
+        say(fitted.summary())
+    else:
+        say(fitted.to_text(max_depth=max_depth, max_leaves=max_leaves))
+
+
+@reads_a_table
+def explain(
+    reading: Reading,
+    model: ModelPath,
+    file: TablePath,
+    row: Annotated[int, Option(metavar="N", help=_ROW_HELP)] = 1,
+    what_if: Annotated[
+        bool, Option("--what-if", help="Add the smallest change that gives another answer.")
+    ] = False,
+    to: Annotated[
+        str | None, Option(metavar="ANSWER", help="The class or number that it should give.")
+    ] = None,
+    fixed: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column that it must keep. Repeatable.")
+    ] = None,
+) -> None:
+    """Say why a row gets its answer."""
+    fitted = plaintree.load(model)
+    case = one_row(fitted.model_, file, row, reading)
+    results = [fitted.explain(case)]
+    if what_if or to is not None or fixed:
+        results.append(fitted.what_if(case, to, fixed))
+    say("\n\n".join([f"Row {row:,} of {file}", *map(str, results)]))
+
+
+@reads_a_table
+def plot(
+    reading: Reading,
+    model: ModelPath,
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="An .svg, .png or .pdf file.")
+    ],
+) -> None:
+    """Draw a saved tree."""
+    check_output(output, model)
+    plaintree.load(model).plot(output)
+    notice(f"Wrote {output}.")
+
+
+@reads_a_table
+def report(
+    reading: Reading,
+    model: ModelPath,
+    file: TablePath,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="An .html file.")],
+    target: OtherTarget = None,
+) -> None:
+    """Write one self-contained web page about a model."""
+    check_output(output, model, file)
+    fitted = plaintree.load(model)
+    fitted.report(labelled_rows(fitted.model_, file, target, reading), path=output)
+    notice(f"Wrote {output}.")
