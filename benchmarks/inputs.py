@@ -17,7 +17,7 @@ import sklearn.tree
 import plaintree
 
 
-def best_seconds(calls, repeats, number=1):
+def take_turns(calls, repeats, number=1):
     """Each call's best time, taking turns so that all meet the same noise."""
     rounds = [
         [timeit.timeit(call, number=number) / number for call in calls.values()]
@@ -31,6 +31,9 @@ def time_fits(kind, X, codes, y):
     forms = {
         "pandas": X,
         "pandas objects": X.astype(dict.fromkeys(texts, object)),
+        "pandas shared objects": X.astype(dict.fromkeys(texts, "category")).astype(
+            dict.fromkeys(texts, object)
+        ),
         "pandas categories": X.astype(dict.fromkeys(texts, "category")),
         "polars": pl.from_pandas(X),
     }
@@ -39,8 +42,10 @@ def time_fits(kind, X, codes, y):
         calls = {"codes": partial(make(categorical_features=texts).fit, codes, y)}
         calls["codes as numbers"] = partial(make().fit, codes.to_numpy("float32"), y)
         calls |= {name: partial(make().fit, form, y) for name, form in forms.items()}
-        seconds = best_seconds(calls, 7)
-        ratios = ", ".join(f"{name} {each / seconds['codes']:.2f}" for name, each in seconds.items())
+        seconds = take_turns(calls, 7)
+        ratios = ", ".join(
+            f"{name} {each / seconds['codes']:.2f}" for name, each in seconds.items()
+        )
         print(f"  fit to depth {depth}: {seconds['codes'] * 1e3:.1f} ms; {ratios}")
 
 
@@ -55,7 +60,7 @@ def time_rows(name, theirs, X, codes, y, number):
         "scikit-learn array": partial(theirs().fit(matrix, y).predict, matrix[:1]),
         "scikit-learn pandas": partial(theirs().fit(codes, y).predict, codes[:1]),
     }
-    seconds = best_seconds(calls, 5, number)
+    seconds = take_turns(calls, 5, number)
     print(f"  one row, {name}: " + ", ".join(f"{n} {s * 1e6:.1f} µs" for n, s in seconds.items()))
 
 

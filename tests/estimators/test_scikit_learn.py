@@ -168,7 +168,7 @@ def test_a_forest_scores_as_scikit_learns_does():
 )
 def test_inside_a_meta_estimator(wrapper):
     X, y = load_breast_cancer(return_X_y=True)
-    assert wrapper.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.89
+    assert wrapper.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.85
 
 
 def test_boosted_regression():

@@ -220,11 +220,34 @@ def test_numbering_outgrows_its_table(count, rng):
     assert_array_equal(keys[firsts][codes], keys)
 
 
-@given(st.lists(st.none() | st.text("ab\0é", max_size=20), min_size=1).filter(any))
-def test_text_is_numbered_in_sorted_order_by_every_library(texts):
+@given(
+    st.lists(st.none() | st.text("ab\0é", max_size=20), min_size=1).filter(any),
+    st.sampled_from([1, 300]),
+)
+def test_text_is_numbered_in_sorted_order_by_every_library(texts, repeats):
     levels = sorted(set(texts) - {None})
-    wanted = [NAN if text is None else levels.index(text) for text in texts]
-    for make in dict, pd.DataFrame, pl.DataFrame, lambda data: pd.DataFrame(data, dtype=object):
-        table = encode(make({"a": texts}))
+    wanted = [NAN if text is None else levels.index(text) for text in texts] * repeats
+    shared = texts * repeats
+    apart = [text and "".join(list(text)) for text in shared]
+    for data in (
+        {"a": shared},
+        {"a": np.array(shared, object)},
+        pl.DataFrame({"a": shared}),
+        pd.DataFrame({"a": shared}),
+        pd.DataFrame({"a": shared}, dtype="string[python]"),
+        pd.DataFrame({"a": apart}, dtype=object),
+    ):
+        table = encode(data)
         assert list(table.columns[0].levels) == levels
         assert_array_equal(cells(table)[:, 0], wanted)
+
+
+def test_long_arrays_of_text_and_of_shared_objects(rng):
+    texts = rng.choice(["ab", "ba", "", "abc", "é"], (1000, 2))
+    levels, codes = np.unique(texts[:, 1], return_inverse=True)
+    table = encode(texts)
+    assert table.columns[1].levels == tuple(levels)
+    assert_array_equal(cells(table)[:, 1], codes)
+    assert_array_equal(cells(encode(np.array([[1], [None]] * 300, object)))[:2], [[1], [NAN]])
+    with pytest.raises(DataError, match="list in row 300"):
+        encode(pd.DataFrame({"a": ["x"] * 300 + [[1]]}))

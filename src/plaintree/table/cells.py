@@ -11,8 +11,12 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.errors import DataError
+from plaintree.table.numbering import number_keys
 from plaintree.table.schema import Kind, Level
 
+FEWEST_ROWS_HASHED = 256  # in fewer, Python's own dict is faster
+
+_MOST_OBJECTS = 200  # among so many rows, for their addresses to be worth numbering
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _BOOLEANS = (bool, np.bool_)
@@ -48,6 +52,8 @@ def in_row(row: Any) -> str:
 
 
 def is_missing(value: Any) -> bool:
+    if type(value) is str:
+        return False
     pandas = sys.modules.get("pandas")
     if value is None or value is np.ma.masked or (pandas and value is pandas.NA):
         return True
@@ -85,7 +91,32 @@ def from_array(array: Array) -> Cells:
             return from_times(array)
         case "c":
             raise CellError("holds complex numbers. Complex data not supported: split it in two.")
-    return from_objects(array.tolist())
+    return from_repeated_text(array) or from_objects(array.tolist())
+
+
+def from_repeated_text(array: Array) -> Cells | None:
+    """Text numbered without touching each string in Python; None where that would not pay."""
+    if len(array) < FEWEST_ROWS_HASHED:
+        return None
+    if array.dtype.kind == "U":
+        characters = np.ascontiguousarray(array).view(np.uint32).reshape(len(array), -1)
+        mixers = np.random.default_rng(0).integers(2**64, size=characters.shape[1], dtype=np.uint64)
+        keys = np.einsum("ij,j", characters, mixers)
+    elif array.dtype == object and len(set(map(id, array[:FEWEST_ROWS_HASHED]))) < _MOST_OBJECTS:
+        # Readers of files mostly share one object among equal texts. These are their addresses.
+        keys = np.frombuffer(array.tobytes(), np.uintp).astype(np.uint64, copy=False)
+    else:
+        return None
+    codes, firsts = number_keys(keys)
+    return as_text(codes, array[firsts].tolist())
+
+
+def as_text(codes: Array, distinct: list[Any]) -> Cells | None:
+    """A category, if these values are text and gaps."""
+    texts = [isinstance(value, str) for value in distinct if not is_missing(value)]
+    if not (texts and all(texts)):
+        return None
+    return Cells(codes, Kind.CATEGORY, list(map(as_level, distinct)), all_used=True)
 
 
 def with_gaps(present: Cells, missing: Array) -> Cells:

@@ -12,7 +12,7 @@ from plaintree.table.cells import CellError, Cells, from_objects
 from plaintree.table.encoding import for_each_column, parse_levels
 from plaintree.table.levels import LevelFinder, as_category, recode, used_levels
 from plaintree.table.schema import Column, Kind, Level, Schema
-from plaintree.table.sources import Source, hint, nearest, open_source
+from plaintree.table.sources import Source, hint, nearest, only_row, open_source
 from plaintree.table.table import Table
 
 _UNSEEN_SHOWN = 3
@@ -65,6 +65,8 @@ class Reader:
             and data.dtype.kind in "biuf"
         ):
             return Table(self._columns, data, len(data))
+        if self._schema.named and (row := self._read_plain_row(only_row(data))) is not None:
+            return Table(self._columns, row, 1)
         source = self._matched(open_source(data, schema=self._schema), type(data) is dict)
         if source.matrix is not None and self._all_numbers:
             return Table(self._columns, source.matrix, source.n_rows)

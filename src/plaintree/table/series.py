@@ -1,10 +1,21 @@
 """A column of pandas or polars as `Cells`. Neither is imported here unless the user brought it."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from plaintree.table.cells import Cells, as_level, from_array, from_objects, from_times, with_gaps
+from plaintree.table.cells import (
+    FEWEST_ROWS_HASHED,
+    Cells,
+    as_level,
+    as_text,
+    from_array,
+    from_objects,
+    from_repeated_text,
+    from_times,
+    with_gaps,
+)
 from plaintree.table.numbering import number_keys
 from plaintree.table.schema import Kind
 
@@ -22,8 +33,11 @@ def from_pandas(array: Any) -> Cells:
         import polars as pl
 
         return from_polars(pl.Series(array.__arrow_array__()))
-    if isinstance(dtype, pd.StringDtype):
-        return _from_pandas_text(array)
+    if isinstance(dtype, pd.StringDtype) and dtype.storage != "python":
+        if len(array) < FEWEST_ROWS_HASHED:
+            return from_objects(array.tolist())
+        codes, levels = array.factorize()
+        return Cells(codes, Kind.CATEGORY, levels.tolist(), all_used=True)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return from_times(array.tz_convert(None).to_numpy(), zoned=True)
     if isinstance(dtype, pd.PeriodDtype):
@@ -33,16 +47,14 @@ def from_pandas(array: Any) -> Cells:
         present = array[~missing] if missing.any() else array
         return with_gaps(from_array(present.to_numpy(dtype.numpy_dtype)), missing)
     array = np.asarray(array)
-    if array.dtype == object and pd.api.types.infer_dtype(array) == "string":
-        return _from_pandas_text(array)
+    if array.dtype == object and len(array) >= FEWEST_ROWS_HASHED and type(array[0]) is str:
+        if cells := from_repeated_text(array):
+            return cells
+        with suppress(TypeError):  # a list in a cell, which is reported below
+            codes, levels = pd.factorize(array)
+            if cells := as_text(codes, levels.tolist()):
+                return cells
     return from_array(array)
-
-
-def _from_pandas_text(array: Any) -> Cells:
-    import pandas as pd
-
-    codes, levels = pd.factorize(array)
-    return Cells(codes, Kind.CATEGORY, list(map(as_level, levels.tolist())), all_used=True)
 
 
 def from_polars(series: Any) -> Cells:
@@ -52,6 +64,8 @@ def from_polars(series: Any) -> Cells:
     if dtype.is_float():
         return from_array(series.to_numpy())
     if dtype in (pl.String, pl.Categorical, pl.Enum):
+        if len(series) < FEWEST_ROWS_HASHED:
+            return from_objects(series.to_list())
         # Faster than polars' own encodings. The odds that two of even 100,000 levels
         # share all 64 bits are one in three billion.
         codes, firsts = number_keys(series.hash().to_numpy())

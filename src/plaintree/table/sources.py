@@ -111,6 +111,16 @@ def open_source(data: Any, target: str | None = None, schema: Schema | None = No
     )
 
 
+def only_row(data: Any) -> dict[Any, Any]:
+    """The cells of a frame of one row by name; none for any other table."""
+    if is_a(data, "polars", "DataFrame") and data.height == 1:
+        return dict(data.row(0, named=True))
+    if is_a(data, "pandas", "DataFrame") and len(data) == 1 and data.columns.is_unique:
+        source = _from_pandas(data)
+        return {name: part[0] for name, part in zip(source.names or (), source.parts, strict=False)}
+    return {}
+
+
 def read_column(column: Any) -> Cells:
     """One column of any library."""
     if isinstance(column, np.ndarray):
