@@ -70,6 +70,14 @@ def test_a_step_is_fitted_exactly(kind, X):
     assert_array_equal(tree.predict(X), STEP)
 
 
+@pytest.mark.parametrize("n_copies", [1, 10])
+@pytest.mark.filterwarnings("error")
+def test_a_column_that_was_empty_in_training_may_hold_anything(n_copies):
+    frame = pl.DataFrame({"note": pl.Series([None] * 40, dtype=pl.String), "x": COUNT})
+    tree = DecisionTreeClassifier().fit(pl.concat([frame] * n_copies), np.tile(STEP, n_copies))
+    assert tree.predict({"note": "late", "x": 30}) == 1
+
+
 def test_dates_in_another_unit_or_zone():
     days = pd.Series(pd.date_range("2024-01-01", periods=40, unit="s")).mask(COUNT == 39)
     tree = DecisionTreeClassifier().fit(days.to_frame("day"), STEP)

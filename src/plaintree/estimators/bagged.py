@@ -56,6 +56,7 @@ class Bagged(Estimator):
     random_state: Any
     ccp_alpha: float
     verbose: int
+    _draws: Draws
 
     @property
     def estimator_(self) -> GrownTree:
@@ -141,7 +142,7 @@ class Bagged(Estimator):
 
     def _forget(self, *names: str) -> None:
         for name in names:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _learn(self, training: "Training") -> Model:
         bagging, schema = self._bagging(training), training.schema
@@ -161,7 +162,7 @@ class Bagged(Estimator):
         forest = Forest([*trees, *self._grow(training, bagging, seeds[len(trees) :])])
         figures, findings = self._judge(forest, training, bagging, seeds)
         self._forget("_draws", *_OUT_OF_BAG)
-        vars(self).update(figures)
+        self.__dict__.update(figures)
         if drawn_here:
             self._draws = Draws(bagging, seeds, training.n_rows, training.kept)
         return Model(schema, forest, self._criterion, True, findings)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils.metadata_routing import UNUSED
 
 from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError
@@ -18,7 +19,7 @@ from plaintree.table.sources import open_source
 if TYPE_CHECKING:
     from plaintree.estimators.training import Training
 
-_UNUSED = {"check_input": "$UNUSED$"}  # scikit-learn's mark for an argument that is no metadata
+_UNUSED = {"check_input": UNUSED}  # no metadata for scikit-learn to route
 
 
 class Estimator(
@@ -173,7 +174,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return np.stack(labels, axis=1, dtype=None if alike else object)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """Each row's class probabilities, in the order of `classes_`; a list for several outputs."""
+        """Each row's probabilities, in the order of `classes_`; a list for several outputs."""
         shares = self._answers(X)
         return self._by_output(shares) if self.n_outputs_ > 1 else shares
 

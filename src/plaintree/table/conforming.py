@@ -73,11 +73,13 @@ class Reader:
         unseen: dict[int, list[Level]] = {}
 
         def read_column(index: int) -> Array:
-            cells = source.read(source.parts[index])
+            cells, column = source.read(source.parts[index]), self._columns[index]
+            if column.has_missing and np.isnan(column.low) and not column.levels:
+                return np.full(source.n_rows, np.nan, np.float32)  # empty in training: of no type
             if finder := self._finders[index]:
-                codes, unseen[index] = _find_levels(cells, finder, self._columns[index])
+                codes, unseen[index] = _find_levels(cells, finder, column)
                 return codes
-            return _as_ordered(cells, self._columns[index])
+            return _as_ordered(cells, column)
 
         arrays = for_each_column(read_column, self._names, source.n_rows, n_jobs)
         if any(unseen.values()):
