@@ -186,9 +186,8 @@ def grow_nodes(
                     )
                     high = low + 1
             if categorical:
-                search_levels(
-                    criterion, weights, work, column, low, high, rules.discount_levels, seed
-                )
+                distinct, discount = ranks.facts[column].distinct, rules.discount_levels
+                search_levels(criterion, weights, work, column, low, high, distinct, discount, seed)
             else:
                 search_ordered(criterion, weights, work, column, low, high, gaps)
             if search.column == column:

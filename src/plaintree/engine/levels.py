@@ -9,7 +9,7 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.chance import scramble
-from plaintree.engine.criteria.contract import Criterion, may_reach
+from plaintree.engine.criteria.contract import Criterion, may_reach, side_cost
 from plaintree.engine.ranks import MISSING
 from plaintree.engine.scanning import accept, is_allowed
 from plaintree.engine.sorting import sort
@@ -161,3 +161,38 @@ def chance_gain(criterion: Criterion, weights: Floats, n_levels: int) -> float:
         squares += weights[place] * weights[place]
     one_level = node.cost * squares / (node.weight * node.weight)
     return float((n_levels - 2) * one_level / np.sqrt(max(1, criterion.dimensions() - 1)))
+
+
+@step
+def untrusted_weight(criterion: Criterion, buckets: Floats, levels: Array, vector: Floats) -> float:
+    """The weight up to which a level's own rows say less about it than the other levels do.
+
+    That is one row, and as many more as the variance within levels is times that between them.
+    """
+    node, noise_per_signal = criterion.node[0], 1.0
+    if criterion.adds_buckets():
+        between = node.uncut_cost
+        for level in range(len(levels)):
+            criterion.clear(vector)
+            at = index_of(levels[level]) * unsigned(criterion.width())
+            between -= side_cost(criterion, criterion.add_bucket((0.0, 0.0), vector, buckets, at))
+        noise = (node.cost - between + node.cost / node.n_rows) / (node.n_rows - len(levels) + 1)
+        signal = (between - (len(levels) - 1) * noise) / node.n_rows
+        noise_per_signal = noise / max(signal, 1e-12 * noise)
+    return float((1 + noise_per_signal) * node.weight / node.n_rows)
+
+
+@inlined
+def pool_levels(scores: Floats, untrusted: float) -> int:
+    """Give the levels of at most this weight their joint score. How many groups that leaves."""
+    weight = summed = 0.0
+    n_trusted = 0
+    for level in range(len(scores)):
+        pooled = scores[level, 0] <= untrusted
+        weight += pooled * scores[level, 0]
+        summed += pooled * scores[level, 0] * scores[level, 1]
+        n_trusted += not pooled
+    for level in range(len(scores)):
+        if scores[level, 0] <= untrusted:
+            scores[level, 1] = summed / weight
+    return n_trusted + (weight > 0)

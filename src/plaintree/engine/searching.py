@@ -86,11 +86,12 @@ def search_levels(
     column: int,
     low: int,
     high: int,
+    column_levels: int,
     discount: bool,
     seed: int,
 ) -> None:
-    """With `discount`, the gain that chance would give does not count. A `seed` other than 0 deals
-    the levels to the two sides at random.
+    """With `discount`, the gain that chance would give does not count, and in a column of many
+    levels the small ones stay together. A `seed` other than 0 deals the levels out at random.
     """
     search, count, keys, line = work.search[0], len(weights), work.keys, work.line
     scattered = high - low > 2 * count + 16
@@ -104,24 +105,37 @@ def search_levels(
         work.levels[level] = line[level]
     levels = work.levels[:n_levels]
 
-    to_beat, rival = search.cost, search.column
-    handicap = by_level.chance_gain(criterion, weights, n_levels) if discount and not seed else 0.0
-    search.cost, search.blocked = to_beat - handicap, False
     can_try_all = criterion.adds_buckets() and n_levels <= MOST_LEVELS_TRIED_IN_FULL and not seed
+    discount = discount and not seed
+    pools = discount and column_levels > MOST_LEVELS_TRIED_IN_FULL
+    can_try_all &= not pools
     must_try_all = can_try_all and criterion.dimensions() > 1 and n_levels > 2
+    n_groups, untrusted = n_levels, 0.0
+    if not (must_try_all or seed) and (n_levels > 2 or pools):
+        direction = work.vectors[0, : criterion.dimensions()]
+        by_level.score_levels(criterion, work.buckets, levels, direction, work.after)
+        if pools:
+            untrusted = by_level.untrusted_weight(criterion, work.buckets, levels, work.vector)
+            n_groups = by_level.pool_levels(work.after[:n_levels], untrusted)
+            if n_groups == 1:
+                return
+        node = criterion.node[0]
+        least_span = 1e-3 * np.sqrt(node.cost / node.weight)
+        by_level.order_levels(levels, work.after, least_span, line, work.spare, work.digit_starts)
+
+    to_beat, rival = search.cost, search.column
+    handicap = by_level.chance_gain(criterion, weights, n_groups) if discount else 0.0
+    search.cost = (min(to_beat, criterion.node[0].uncut_cost) if pools else to_beat) - handicap
+    search.blocked = False
     if not must_try_all:
-        if n_levels > 2 and not seed:
-            direction = work.vectors[0, : criterion.dimensions()]
-            by_level.score_levels(criterion, work.buckets, levels, direction, work.after)
-            node = criterion.node[0]
-            least_span = 1e-3 * np.sqrt(node.cost / node.weight)
-            by_level.order_levels(
-                levels, work.after, least_span, line, work.spare, work.digit_starts
-            )
-        n_left = _deal_at_random(work, n_levels, seed) if seed else 0
-        for place in range(n_levels):
-            key = n_left - (place < n_left) if seed else place
-            line[place] = entry(key, BUCKET | signed(index_of(levels[place])))
+        n_left, key, was_pooled = _deal_at_random(work, n_levels, seed) if seed else 0, 0, False
+        for place in range(n_levels - 1, -1, -1):
+            bucket = index_of(levels[place])
+            at = bucket * unsigned(criterion.width())
+            is_pooled = pools and criterion.bucket_weight(work.buckets, at) <= untrusted
+            if not (is_pooled and was_pooled):  # no cut parts levels that share a key
+                key = n_left - (place < n_left) if seed else place
+            line[place], was_pooled = entry(key, BUCKET | signed(bucket)), is_pooled
         length = n_levels
         if not criterion.adds_buckets():
             for place in range(n_levels):
