@@ -94,6 +94,8 @@ def test_they_equal_the_shap_package_to_depth_20(estimator, options, shape):
     assert values.shape == shape
     np.testing.assert_allclose(values, explainer.shap_values(X), atol=1e-10)
     np.testing.assert_allclose(model.shap_expected_value(), explainer.expected_value)
+    for few in 1, 5:
+        np.testing.assert_allclose(model.shap_values(X[:few]), values[:few], atol=1e-14)
     assert (model.set_params(n_jobs=1).shap_values(X) == values).all()
 
 

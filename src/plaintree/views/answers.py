@@ -1,9 +1,10 @@
 """What each node predicts, and how much its training rows prove."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,10 +14,13 @@ from plaintree.model.model import Model
 from plaintree.views.numerals import counted, percent, rounded
 from plaintree.views.wording import label, visible
 
+Result = TypeVar("Result")
+
 FEW_ROWS = 5  # a node with fewer is called out as proving little
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
 _SHARES_NAMED = 3
+_NUMERAL = re.compile(r"-?[\d.]+")
 
 
 def wilson(shares: Floats, rows: Array) -> tuple[Floats, Floats]:
@@ -55,8 +59,7 @@ class Answers:
         self.class_labels = [label(name) for name in self.classes]
         # To follow a number: `98% class 1`, since `98% 1` reads badly.
         self.class_nouns = [
-            f"class {text}" if text.lstrip("-")[:1].isdigit() else text
-            for text in self.class_labels
+            f"class {text}" if _NUMERAL.fullmatch(text) else text for text in self.class_labels
         ]
         self.probabilities = tree.answers[:, own]
         weights = tree.class_weights[:, own]
@@ -120,6 +123,8 @@ class Answers:
         if self.classes is not None:
             parts[0] += f"{', by weight' * self.is_weighted}: {self.mix(node)}"
         if interval := self.interval(node):
+            if self._criterion == "squared_error":  # single rows stray far outside the interval
+                parts[0] += f", sd {rounded(math.sqrt(self._tree.impurity[node]), 3)}"
             parts.append(f"95% interval {interval}")
         elif rows > 1 and self._tree.impurity[node] <= 0:
             parts[0] += ", all alike"
@@ -167,14 +172,23 @@ class Answers:
         return reach
 
 
-_known: WeakKeyDictionary[Model, list[Answers]] = WeakKeyDictionary()
+def once_per_model(work: Callable[[Model], Result]) -> Callable[[Model], Result]:
+    """Remember a function's result for as long as its model lives."""
+    known: WeakKeyDictionary[Model, Result] = WeakKeyDictionary()
+
+    @wraps(work)
+    def recall(model: Model) -> Result:
+        if model not in known:
+            known[model] = work(model)
+        return known[model]
+
+    return recall
 
 
+@once_per_model
 def answers_of(model: Model) -> list[Answers]:
-    """The `Answers` of each output, worked out once for a model."""
-    if model not in _known:
-        _known[model] = [Answers(model, output) for output in range(len(model.schema.outputs))]
-    return _known[model]
+    """The `Answers` of each output."""
+    return [Answers(model, output) for output in range(len(model.schema.outputs))]
 
 
 def prediction_at(outputs: Sequence[Answers], node: int) -> Any:

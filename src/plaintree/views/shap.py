@@ -13,6 +13,7 @@ so nothing cancels at any depth, and all rows take the same steps, so they run s
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +27,14 @@ from plaintree.model.routing import goes_left
 from plaintree.model.tree import Tree
 from plaintree.table.table import Table
 from plaintree.threads import run_all, stop_if_abandoned, thread_count
+from plaintree.views.answers import once_per_model
 
 _LANES = 128  # rows that go down a tree together
 _VISITS_PER_CALL = 2**20  # of a row to a node
 _CELLS_PER_TASK = 2**19
-_VISITS_WORTH_A_THREAD = 2**15
+_VISITS_WORTH_A_THREAD = 2**16
+_FEW_ROWS = 16
+_GROUPS = 4  # not the number of threads, so that the sums are the same on any
 
 
 class _Weighed(NamedTuple):
@@ -73,28 +77,32 @@ class _Path(NamedTuple):
 
 def shap_values(model: Model, table: Table, n_jobs: int | None = None) -> Floats:
     """(rows, columns) for one numeric target, and otherwise (rows, columns, classes or targets)."""
-    trees = [_Weighed.of(tree) for tree in model.forest.trees]
+    trees, depth = _weighed_trees(model)
     n_rows, n_columns = table.n_rows, len(table.columns)
-    depth = max(int(tree.depths.max()) for tree in trees)
     quadrature = _quadrature(min(depth, n_columns))
-    values = np.zeros((trees[0].leaf_answers.shape[1], n_columns, n_rows))
     sizes = [len(tree.nodes) for tree in trees]
-    threads = thread_count(n_jobs) if n_rows * sum(sizes) > _VISITS_WORTH_A_THREAD else 1
-    longest = max(_LANES, min(_VISITS_PER_CALL // max(sizes), _CELLS_PER_TASK // n_columns))
-    n_tasks = threads * max(1, -(-n_rows // (longest * threads)))
-    length = max(1, -(-n_rows // n_tasks))
+    visits = max(n_rows, _FEW_ROWS) * sum(sizes)
+    threads = thread_count(n_jobs) if visits > _VISITS_WORTH_A_THREAD else 1
+    # Threads share out the rows or, if those are few, groups of trees with sums of their own.
+    n_groups, length = min(len(trees), _GROUPS), _FEW_ROWS
+    if n_rows > _FEW_ROWS:
+        longest = max(_LANES, min(_VISITS_PER_CALL // max(sizes), _CELLS_PER_TASK // n_columns))
+        n_groups, length = 1, -(-n_rows // (threads * -(-n_rows // (longest * threads))))
+    sums = np.zeros((n_groups, trees[0].leaf_answers.shape[1], n_columns, n_rows))
 
-    def explain_from(start: int) -> None:
+    def explain(task: tuple[int, int]) -> None:
+        start, group = task
         cells = np.array(table.row_block(start, start + length).T, np.float64, order="C")
         if np.isinf(cells).any():
             table.refuse_infinity()
         path = _empty_path(depth, n_columns, len(quadrature.points))
-        for tree in trees:
+        for tree in trees[group::n_groups]:
             stop_if_abandoned()
-            _add_tree(tree, cells, quadrature, path, values, start)
+            _add_tree(tree, cells, quadrature, path, sums[group], start)
         progress.report("Computing SHAP values", min(1, (start + length) / n_rows))
 
-    run_all(explain_from, range(0, n_rows, length), threads)
+    run_all(explain, list(product(range(0, n_rows, length), range(n_groups))), threads)
+    values: Floats = sums[0] if n_groups == 1 else sums.sum(axis=0)
     if len(trees) > 1:
         values /= len(trees)
     return values[0].T if len(values) == 1 and not model.is_classifier else values.T
@@ -103,11 +111,18 @@ def shap_values(model: Model, table: Table, n_jobs: int | None = None) -> Floats
 def expected_value(model: Model) -> Floats | float:
     """The mean answer over the training rows, from which the SHAP values lead to a row's own."""
     means = [
-        np.average(tree.answers[tree.is_leaf], 0, tree.weighted_n_node_samples[tree.is_leaf])
-        for tree in map(replace, model.forest.trees)
+        np.average(tree.leaf_answers, 0, tree.weights[tree.nodes["skip"] == 0])
+        for tree in _weighed_trees(model)[0]
     ]
     mean: Floats = np.mean(means, axis=0)
     return float(mean[0]) if len(mean) == 1 and not model.is_classifier else mean
+
+
+@once_per_model
+def _weighed_trees(model: Model) -> tuple[list[_Weighed], int]:
+    """The model's trees, and the greatest depth among them."""
+    trees = [_Weighed.of(tree) for tree in model.forest.trees]
+    return trees, max(int(tree.depths.max()) for tree in trees)
 
 
 @cache
@@ -117,16 +132,18 @@ def _quadrature(most_columns: int) -> _Quadrature:
     distinct, places = np.unique(counts, return_inverse=True)
     points, weights = np.hstack([np.polynomial.legendre.leggauss(count) for count in distinct])
     stops = np.cumsum(distinct)
-    return _Quadrature((points + 1) / 2, weights / 2, np.c_[stops - distinct, stops][places])
+    return _Quadrature(
+        (points + 1) / 2, weights / 2, np.c_[stops - distinct, stops][places].astype(np.uint64)
+    )
 
 
 def _empty_path(depth: int, n_columns: int, n_points: int) -> _Path:
     return _Path(
         nodes=np.empty(depth + 1, np.intp),
-        columns=np.empty(depth, np.intp),
+        columns=np.empty(depth, np.uint64),
         shares=np.empty(depth),
         follows=np.empty((depth, _LANES)),
-        last_on_column=np.empty(depth, np.intp),
+        last_on_column=np.empty(depth, np.uint64),
         is_met=np.zeros(n_columns, np.bool_),
         products=np.empty((n_points, _LANES)),
         sums=np.empty((2, _LANES)),
@@ -140,17 +157,32 @@ def _add_tree(
     """Add to `values` from row `start` on, for the rows of `cells`, shaped (columns, rows)."""
     for first in range(0, cells.shape[1], _LANES):
         lanes = unsigned(min(_LANES, cells.shape[1] - first))
-        leaf = 0
-        for node in range(len(tree.nodes)):
-            depth = tree.depths[node]
-            path.nodes[depth] = node
-            if depth:
-                _take_branch(tree, node, cells, first, lanes, path)
-            if not tree.nodes[node].skip:
-                _add_leaf(
-                    tree.leaf_answers[leaf], depth, lanes, quadrature, path, values, start + first
-                )
-                leaf += 1
+        if lanes == 1:  # spelled out, so that the compiler drops the loops over lanes
+            _walk(tree, cells, first, unsigned(1), quadrature, path, values, start + first)
+        else:
+            _walk(tree, cells, first, lanes, quadrature, path, values, start + first)
+
+
+@inlined
+def _walk(
+    tree: _Weighed,
+    cells: Floats,
+    first: int,
+    lanes: int,
+    quadrature: _Quadrature,
+    path: _Path,
+    values: Floats,
+    start: int,
+) -> None:
+    leaf = 0
+    for node in range(len(tree.nodes)):
+        depth = tree.depths[node]
+        path.nodes[depth] = node
+        if depth:
+            _take_branch(tree, node, cells, first, lanes, path)
+        if not tree.nodes[node].skip:
+            _add_leaf(tree.leaf_answers[leaf], depth, lanes, quadrature, path, values, start)
+            leaf += 1
 
 
 @inlined
@@ -213,7 +245,7 @@ def _add_leaf(
         for part in range(len(answer)):
             amount = answer[part]
             if amount != 0:
-                totals = values[part, path.columns[split], start:]
+                totals = values[part, path.columns[split], unsigned(start) :]
                 for lane in range(lanes):
                     totals[lane] += amount * effects[lane]
 

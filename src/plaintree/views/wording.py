@@ -138,7 +138,7 @@ def _levels(column: Column, branch: LevelSet, max_levels: int | None) -> str:
     """The shorter of what the branch admits and what it does not."""
     inside = count_levels(column, branch)
     # To refuse the others, a plain list would have to name missing and unseen values as well.
-    extra = 0 if branch.negated else 2 - 2 * branch.missing
+    extra = 0 if branch.negated else 2 - branch.missing
     cut_short = is_shortened(column, branch, max_levels)
     if cut_short or 2 * inside <= len(column.levels) + extra:
         return listed(_members(column, branch, max_levels if cut_short else None))

@@ -165,12 +165,12 @@ class Arithmetic:
             means = zip(self._parts, self._amounts(weight, totals), strict=True)
             return ", ".join(f"{name} {mean}" for name, mean in means)
         parts = np.flatnonzero(totals)
-        named = (
-            parts if len(parts) <= _MOST_CLASSES_SHOWN else np.argsort(-totals, kind="stable")[:2]
-        )
+        named = parts
+        if len(self._shown) > _MOST_CLASSES_SHOWN:
+            named = parts[np.argsort(-totals[parts], kind="stable")[:2]]
         items = [f"{_amount(totals[part])} {self._parts[part]}" for part in named]
         if len(named) < len(parts):
-            items.append(f"{len(parts) - len(named)} more classes")
+            items.append(counted(len(parts) - len(named), "more class", "more classes"))
         return ", ".join(items)
 
 
