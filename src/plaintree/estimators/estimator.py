@@ -13,6 +13,7 @@ from plaintree.estimators.base import Fitted
 from plaintree.estimators.explaining import Explaining
 from plaintree.estimators.exporting import Exporting
 from plaintree.estimators.parameters import RULES, Takes, check_parameters, one_of
+from plaintree.estimators.picturing import Picturing
 from plaintree.model.model import Model
 from plaintree.table.sources import open_source
 
@@ -23,6 +24,7 @@ _UNUSED = {"check_input": UNUSED}  # no metadata for scikit-learn to route
 
 
 class Estimator(
+    Picturing,
     Explaining,
     Exporting,
     Fitted,

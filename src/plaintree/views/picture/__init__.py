@@ -1,0 +1,1 @@
+"""Pictures of a tree, and charts of how it was chosen."""

@@ -1,0 +1,146 @@
+"""The part of a tree that a picture shows, with all of its words."""
+
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.errors import PlaintreeError
+from plaintree.model.model import Model
+from plaintree.views import wording
+from plaintree.views.answers import answers_of
+from plaintree.views.case import Case
+from plaintree.views.numerals import counted, is_of_type, percent, rounded
+from plaintree.views.picture.branches import Fork, fork, splits_in_context
+from plaintree.views.picture.outcomes import Outcomes
+from plaintree.views.text import top_splits
+
+USUAL_ENDS = 24
+MOST_ENDS = 1000
+
+
+class Choices(NamedTuple):
+    """The arguments of `plot` that say what to show."""
+
+    max_leaves: int | None = USUAL_ENDS
+    max_depth: int | None = None
+    impurity: bool = False
+    node_ids: bool = False
+    title: str | None = None
+    output: str | int = 0
+
+
+class Excerpt:
+    """`top` is the tree as folded. Its nodes are called places, and `nodes` has the model's."""
+
+    def __init__(self, model: Model, choices: Choices, case: Case | None = None) -> None:
+        self.model, self.choices, self.case = model, choices, case
+        tree = model.tree
+        for name, least in ("max_leaves", 1), ("max_depth", 0):
+            limit = getattr(choices, name)
+            if limit is not None and not (isinstance(limit, Integral) and int(limit) >= least):
+                raise PlaintreeError(
+                    f"`{name}` takes None or a whole number from {least}, not {limit!r}."
+                )
+        everything = np.arange(tree.node_count)
+        leaf = -1 if case is None else case.leaf
+        on_path = (everything <= leaf) & (leaf < everything + tree.subtree_sizes)
+        opened = top_splits(tree, choices.max_depth, choices.max_leaves) | on_path & ~tree.is_leaf
+        if opened.sum() >= MOST_ENDS:
+            remedy = "Call `explain` for so long a path" if on_path.sum() > MOST_ENDS else ""
+            raise PlaintreeError(
+                f"A picture holds up to {MOST_ENDS:,} leaves, and this one would have "
+                f"{opened.sum() + 1:,}. {remedy or 'Lower `max_leaves`, or open the report'}."
+            )
+        shown = np.flatnonzero(opened[tree.parents] | (tree.depths == 0))
+        self.top, self.nodes, self.on_path = tree.collapse(~opened), shown.tolist(), on_path[shown]
+        self.is_folded = self.top.is_leaf & ~tree.is_leaf[shown]
+        self.ends: list[int] = np.flatnonzero(self.top.is_leaf).tolist()
+        self.outcomes = Outcomes(model, output_index(model, choices.output), shown[self.ends])
+        self.forks: dict[int, Fork] = {}
+        self.notes: list[str] = []
+        for place, split in splits_in_context(self.top):
+            column, mark = model.schema.columns[split.column], f"[{len(self.notes) + 1}]"
+            exact = case is not None and not is_of_type(column, case.cells[split.column])
+            self.forks[place] = fork(model, split, exact=exact, note_mark=mark)
+            if note := self.forks[place].note:
+                self.notes.append(f"{mark} {note}")
+
+    def answer(self, place: int) -> str:
+        """The words on the branch that leads to a place."""
+        parent = int(self.top.parents[place])
+        return self.forks[parent].answers[place != parent + 1] if place else ""
+
+    def facts(self, place: int) -> dict[str, str]:
+        """What is told of any node's rows, by what it is."""
+        node, tree = self.nodes[place], self.model.tree
+        facts = {"rows": f"{tree.n_node_samples[node]:,}"}
+        if self.choices.impurity:
+            facts[self.model.criterion.replace("_", " ")] = rounded(tree.impurity[node], 3)
+        if self.choices.node_ids:
+            facts["node"] = str(node)
+        return facts
+
+    @property
+    def title(self) -> str:
+        if self.choices.title is not None:
+            return wording.visible(self.choices.title)
+        count = len(self.model.schema.outputs)
+        return f"What predicts {self.outcomes.answers.name}" + f", one of {count} targets" * (
+            count > 1
+        )
+
+    @property
+    def subtitle(self) -> str:
+        tree, folded = self.model.tree, self.is_folded.sum()
+        leaves = counted(tree.n_leaves, "leaf", "leaves")
+        if folded:
+            hidden = tree.n_leaves - len(self.ends) + folded
+            leaves += f", {hidden:,} of them folded into {counted(folded, 'stack')}"
+        parts = [
+            counted(tree.n_node_samples[0], "training row"),
+            leaves,
+            score_in_words(self.model),
+        ]
+        return "  ·  ".join(filter(None, parts))
+
+
+def output_index(model: Model, output: str | int) -> int:
+    """Where the target of this name or position is."""
+    names = [each.name for each in model.schema.outputs]
+    if output in names:
+        return names.index(str(output))
+    if isinstance(output, Integral) and 0 <= int(output) < len(names):
+        return int(output)
+    raise PlaintreeError(f"The model has no target {output!r}. It predicts {names}.")
+
+
+def figure_of(metric: str, value: float) -> str:
+    """A score as people quote it."""
+    if "accuracy" not in metric:
+        return rounded(value, 3)
+    return f"{value:.1%}" if value in (0, 1) or 0.0005 <= value < 0.9995 else percent(value)
+
+
+def score_in_words(model: Model) -> str:
+    """The score expected on new rows if fitting measured it, and else that on the training rows."""
+    if score := model.findings.score:
+        value, low, high, baseline = (figure_of(score.metric, each) for each in score[1:5])
+        return (
+            f"{score.metric} {value} on new rows ({low} to {high}, {score.method}), "
+            f"against {baseline} for a constant guess"
+        )
+    tree, outputs = model.tree, answers_of(model)
+    weights = tree.weighted_n_node_samples[tree.is_leaf] / tree.weighted_n_node_samples[0]
+    if model.is_classifier:
+        right = np.mean(
+            [each.shares[np.arange(tree.node_count), each.winner] for each in outputs], 0
+        )
+        metric = "weighted " * outputs[0].is_weighted + "mean " * (len(outputs) > 1) + "accuracy"
+        value = figure_of(metric, round(weights @ right[tree.is_leaf], 12))
+    elif tree.impurity[0] > 0:
+        metric = "R²" if model.criterion == "squared_error" else "D²"
+        value = rounded(1 - weights @ tree.impurity[tree.is_leaf] / tree.impurity[0], 3)
+    else:
+        return ""
+    return f"{metric} {value} on those rows; new rows may do worse"

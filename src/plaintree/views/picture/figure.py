@@ -1,0 +1,108 @@
+"""The figure that every plot returns: it shows itself in a notebook, and saves itself whole."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from plaintree.atomic import replacing
+from plaintree.errors import PlaintreeError, PlaintreeWarning
+from plaintree.views.picture.lettering import lacking, quiet_fonts
+from plaintree.views.picture.palette import PAPER
+
+PIXELS_PER_INCH = 96
+POINTS_PER_PIXEL = 72 / PIXELS_PER_INCH
+
+_UNDATED: dict[str, dict[str, None]] = {
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "png": {},
+    "pdf": {"CreationDate": None},
+}
+_MOST_PIXELS, _LONGEST_SIDE = 10**8, 2**16 - 1
+_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",  # text stays text, which can be searched and read aloud
+    "svg.hashsalt": "plaintree",
+    "pdf.fonttype": 42,
+    "text.hinting": "no_hinting",  # as wide as it was measured
+    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
+    "savefig.bbox": "standard",
+}
+
+
+class Picture(Figure):
+    """A matplotlib figure that a notebook displays, with or without pyplot."""
+
+    @staticmethod
+    def of_size(width: float, height: float, layout: str = "none") -> "Picture":
+        """An empty picture of so many pixels."""
+        inches = width / PIXELS_PER_INCH, height / PIXELS_PER_INCH
+        return Picture(inches, PIXELS_PER_INCH, facecolor=PAPER, layout=layout)  # type: ignore[arg-type]
+
+    def to_svg(self) -> str:
+        """The picture as an `<svg>` element."""
+        text = _render(self, "svg").decode()
+        return text[text.index("<svg") :]
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    """The format that a file's name asks for."""
+    ending = Path(path).suffix.lower().removeprefix(".")
+    if ending not in _UNDATED:
+        raise PlaintreeError(
+            f"A picture's name must end in .svg, .png or .pdf, and {os.fspath(path)!r} does not."
+        )
+    return ending
+
+
+def finish(ax: Axes, path: str | os.PathLike[str] | None) -> Figure:
+    """The axes' figure, saved if there is a path. The same picture gives the same bytes."""
+    figure = ax.figure.figure
+    if path is not None:
+        _save(figure, path)
+    return figure
+
+
+def _save(figure: Figure, path: str | os.PathLike[str]) -> None:
+    kind = format_of(path)
+    letters = lacking("".join(text.get_text() for text in figure.findobj(Text)).replace("\n", ""))
+    if letters and kind != "svg":
+        warnings.warn(
+            f"matplotlib knows no font with {' '.join(letters[:5])}, so {os.fspath(path)} shows "
+            "boxes there. Save it as .svg, or install such a font (Noto has all scripts) and "
+            f"delete the list of fonts in {matplotlib.get_cachedir()}.",
+            PlaintreeWarning,
+            stacklevel=4,
+        )
+    content = _render(figure, kind)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Our settings in place of the user's, which may ask for TeX or a dark page."""
+    with matplotlib.rc_context(), quiet_fonts():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_SETTINGS)
+        yield
+
+
+def _render(figure: Figure, kind: str) -> bytes:
+    width, height = figure.get_size_inches()
+    sharpest = min((_MOST_PIXELS / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height))
+    content = io.BytesIO()
+    with house_style():
+        dpi = min(2 * PIXELS_PER_INCH, int(sharpest))
+        figure.savefig(content, format=kind, dpi=dpi, metadata=_UNDATED[kind])
+    return content.getvalue()

@@ -1,0 +1,158 @@
+"""Choose fonts, measure text, and break it into lines."""
+
+import math
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.textpath import text_to_path
+
+from plaintree.views.picture.palette import INK
+
+# The first three are equally wide, and the last is wider and comes with matplotlib. So the text of
+# an SVG fits its boxes with whichever of them the reader has.
+_FAMILIES = ("Arial", "Liberation Sans", "Arimo", "DejaVu Sans")
+_LEADING = 1.24
+_LONGEST_TEXT = 400  # characters
+_LONGEST_WORD = 13  # in font sizes; a longer one is broken anywhere
+_BREAKS = re.compile(
+    r"(?<=[ _/])(?=\S)|(?<=[^\W\d]{2}[-.])(?=[^\W\d])|(?<=[a-z]{3})(?=[A-Z][a-z]{2})"
+)
+GLUE = "\N{NO-BREAK SPACE}"  # drawn as a space, but no line ends there
+
+
+class Style(NamedTuple):
+    """Sizes are in pixels."""
+
+    size: float
+    bold: bool = False
+    colour: str = INK
+
+    @property
+    def line_height(self) -> float:
+        return self.size * _LEADING
+
+
+class Line(NamedTuple):
+    text: str
+    style: Style
+
+    @property
+    def width(self) -> float:
+        return _width(self.text, self.style.bold) * self.style.size
+
+
+class Block(tuple[Line, ...]):
+    """Lines, one under another."""
+
+    @property
+    def width(self) -> float:
+        return max((line.width for line in self), default=0)
+
+    @property
+    def height(self) -> float:
+        return sum(line.style.line_height for line in self)
+
+    def above(self, other: "Block") -> "Block":
+        return Block((*self, *other))
+
+
+def wrap(text: str, style: Style, width: float = math.inf) -> Block:
+    """Lines of about `width`. They are wider to keep a word whole, or a long text from towering."""
+    if len(text) > _LONGEST_TEXT and width < 40 * style.size:
+        text = f"{text[: _LONGEST_TEXT - 40]}…{text[-39:]}"
+    room = max(width / style.size, math.sqrt(_width(text, style.bold) * _LEADING))
+    pieces = [
+        (piece, _width(piece.rstrip(" "), style.bold), _width(piece, style.bold))
+        for word in _BREAKS.split(text)
+        for piece in ([word] if _width(word, style.bold) <= _LONGEST_WORD else _letters(word))
+    ]
+    room = max(room, *(bare for _, bare, _ in pieces))
+    lines, used = [""], 0.0
+    for piece, bare, spaced in pieces:
+        if used + bare > room:
+            lines.append("")
+            used = 0
+        lines[-1] += piece
+        used += spaced
+    return Block(Line(line.replace(GLUE, " ").rstrip(), style) for line in lines if line)
+
+
+def font_for(text: str, bold: bool = False) -> dict[str, Any]:
+    """What matplotlib needs to draw all of this text, and as nothing but text."""
+    return {
+        "fontproperties": _properties(_families(text), bold),
+        "parse_math": False,
+        "usetex": False,
+    }
+
+
+def lacking(text: str) -> list[str]:
+    """The characters that no installed font can draw."""
+    return [letter for letter in dict.fromkeys(text) if _family_with(letter) is None]
+
+
+@contextmanager
+def quiet_fonts() -> Iterator[None]:
+    """Hold back matplotlib's warning for each glyph, since saving gives one for all."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _letters(word: str) -> list[str]:
+    """Each letter with its accents and vowel signs."""
+    letters: list[str] = []
+    for letter in word:
+        if letters and unicodedata.category(letter).startswith("M"):
+            letters[-1] += letter
+        else:
+            letters.append(letter)
+    return letters
+
+
+@lru_cache(2**14)
+def _width(text: str, bold: bool) -> float:
+    font = _properties(_families(text), bold)
+    with quiet_fonts():
+        width, _, _ = text_to_path.get_text_width_height_descent(text, font, ismath=False)
+    return float(width / font.get_size_in_points())
+
+
+@cache
+def _properties(families: tuple[str, ...], bold: bool) -> FontProperties:
+    weight = "bold" if bold else "normal"
+    return FontProperties([*families], "normal", "normal", weight, "normal", 10)
+
+
+def _families(text: str) -> tuple[str, ...]:
+    needed = filter(None, map(_family_with, sorted(set(text))))
+    return (*dict.fromkeys([_installed()[0], *needed]), "sans-serif")
+
+
+@cache
+def _installed() -> list[str]:
+    """Upright families: ours, and then the others, those without serifs first."""
+    names = {
+        font.name
+        for font in fontManager.ttflist
+        if font.style == "normal" and font.weight in (400, "normal")
+        if not font.name.startswith((".", "Last Resort", "cm")) and "Color" not in font.name
+    }
+    others = sorted(names - set(_FAMILIES), key=lambda name: ("Sans" not in name, len(name), name))
+    return [name for name in _FAMILIES if name in names] + others
+
+
+@cache
+def _family_with(letter: str) -> str | None:
+    return next((name for name in _installed() if ord(letter) in _characters(name)), None)
+
+
+@cache
+def _characters(family: str) -> frozenset[int]:
+    return frozenset(get_font(findfont(_properties((family,), False))).get_charmap())

@@ -1,0 +1,148 @@
+"""What a node's rows look like in a picture: their colours, their bar or range, their interval."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from plaintree.arrays import Array, Floats
+from plaintree.model.model import Model
+from plaintree.views.answers import answers_of
+from plaintree.views.numerals import counted, percent, rounded
+from plaintree.views.picture import palette
+
+_MOST_PARTS = 4  # of a bar, where the classes are more than the palette's
+_LEAST_PART = 0.08
+
+
+class Part(NamedTuple):
+    """A stretch of a bar, as shares of its length. `index` is its class, if it has just one."""
+
+    start: float
+    stop: float
+    colour: str
+    index: int | None = None
+
+
+class Outcomes:
+    """One output of a tree, on a scale that suits the nodes in `ends`."""
+
+    def __init__(self, model: Model, output: int, ends: Array) -> None:
+        self._model, self._ends = model, ends
+        self.answers = answers_of(model)[output]
+        self.has_classes = self.answers.classes is not None
+
+    def colour(self, node: int) -> str:
+        if self.has_classes:
+            return palette.of_class(int(self.answers.winner[node]))
+        low, high = self.extremes
+        return palette.of_amount(
+            (self.answers.value[node] - low) / (high - low) if high > low else 0.5
+        )
+
+    def mix(self, node: int) -> list[Part]:
+        """The node's classes, always in the same order."""
+        if not self.has_classes:
+            return [Part(0, 1, self.colour(node))]
+        return self._stacked(node, sorted(self._main_classes(node)))
+
+    def bar(self, node: int) -> list[Part]:
+        """The classes from the predicted one on, or the rarer of two first; or the rows' range."""
+        if not self.has_classes:
+            value, spread = self.answers.value[node], self._spreads[node]
+            low, high = self.place(value - spread), self.place(value + spread)
+            return [Part(low, high, self.colour(node))] if high > low else []
+        first = self._first_class(node)
+        return self._stacked(node, sorted(self._main_classes(node), key=lambda c: c != first))
+
+    def whisker(self, node: int) -> tuple[float, float, float]:
+        """Where the interval starts, the estimate lies, and the interval stops, along the bar."""
+        answers = self.answers
+        low, high = float(answers.low[node]), float(answers.high[node])
+        if not self.has_classes:
+            value = answers.value[node]
+            low, high = (value, value) if math.isnan(low) else (low, high)
+            return self.place(low), self.place(value), self.place(high)
+        share = float(answers.shares[node, answers.winner[node]])
+        if self._first_class(node) == answers.winner[node]:
+            return low, share, high
+        return 1 - high, 1 - share, 1 - low
+
+    def share(self, node: int) -> str:
+        """Of the rows, those in the predicted class."""
+        return percent(self.answers.shares[node, self.answers.winner[node]])
+
+    def folded(self, node: int) -> tuple[str, str]:
+        """How many leaves lie under a node, and what their rows have in common."""
+        answers = self.answers
+        leaves = counted((int(self._model.tree.subtree_sizes[node]) + 1) // 2, "leaf", "leaves")
+        if not self.has_classes:
+            return leaves, f"{answers.prediction(node)} overall"
+        return leaves, f"mostly {answers.prediction(node)}" if self.has_majority(node) else "mixed"
+
+    def has_majority(self, node: int) -> bool:
+        return bool(self.answers.shares[node, self.answers.winner[node]] > 0.5)
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        values = self.answers.value[self._ends]
+        return float(values.min()), float(values.max())
+
+    @cached_property
+    def ticks(self) -> list[tuple[float, str]]:
+        """Places along the bar, and their labels."""
+        if self.has_classes:
+            return [(share, percent(share)) for share in (0, 0.5, 1)]
+        return [(self.place(tick), rounded(tick, 12)) for tick in self._scale]
+
+    def place(self, value: float) -> float:
+        low, high = self._scale[0], self._scale[-1]
+        return float(np.clip((value - low) / (high - low), 0, 1))
+
+    @property
+    def range_name(self) -> str:
+        """What the bar of a numeric target spans; empty if the tree keeps no spread."""
+        if self.has_classes or self._model.tree.n_outputs > 1:
+            return ""
+        is_median = self._model.criterion == "absolute_error"
+        return f"the rows' spread: ± {'their mean error' if is_median else '1 standard deviation'}"
+
+    @cached_property
+    def _spreads(self) -> Floats:
+        impurity, criterion = self._model.tree.impurity, self._model.criterion
+        if not self.range_name:
+            return np.zeros_like(impurity)
+        if criterion == "absolute_error":
+            return impurity
+        return np.sqrt(2 * impurity * self.answers.value if criterion == "poisson" else impurity)
+
+    @cached_property
+    def _scale(self) -> list[float]:
+        values, spreads = self.answers.value[self._ends], self._spreads[self._ends]
+        low, high = (values - spreads).min(), (values + spreads).max()
+        low = max(low, 0) if self._model.criterion == "poisson" else low
+        ticks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
+        if high - low <= 1e-12 * abs(high):
+            return [low - (abs(low) or 1), low, low + (abs(low) or 1)]
+        return [float(tick) for tick in ticks]
+
+    def _first_class(self, node: int) -> int:
+        overall = self.answers.shares[0]
+        return int(overall.argmin() if len(overall) == 2 else self.answers.winner[node])
+
+    def _main_classes(self, node: int) -> list[int]:
+        shares, winner = self.answers.shares[node], int(self.answers.winner[node])
+        largest = np.argsort(-shares, kind="stable")
+        if len(shares) > len(palette.CLASSES):
+            largest = largest[shares[largest] >= _LEAST_PART][:_MOST_PARTS]
+        return [index for index in dict.fromkeys([winner, *largest.tolist()]) if shares[index]]
+
+    def _stacked(self, node: int, classes: list[int]) -> list[Part]:
+        parts, start = [], 0.0
+        for index in classes:
+            stop = start + float(self.answers.shares[node, index])
+            parts.append(Part(start, stop, palette.of_class(index), index))
+            start = stop
+        return parts + [Part(start, 1, palette.OTHER)] * (start < 1 - 1e-9)

@@ -1,0 +1,44 @@
+"""Colours that stay apart in grey and to the colour-blind. Words always say what a hue says."""
+
+from colorsys import hls_to_rgb
+
+import numpy as np
+from matplotlib.colors import to_hex, to_rgb
+
+INK = "#1c2530"
+MUTED = "#58636f"
+OUTLINE = "#9aa4af"
+RULE = "#dfe3e8"
+OTHER = "#cfd4da"
+PAPER = "#ffffff"
+
+# Each differs from those before it in lightness, by as much as is left.
+CLASSES = ("#1d5490", "#f6b445", "#2f9c8b", "#40204f", "#cbe7f7", "#c2492b", "#e08ab8", "#6b6b1f")
+
+_RAMP = np.array([to_rgb(stop) for stop in ("#fbeec1", "#a9d8b0", "#4aa8b5", "#2468a2", "#1b2f6b")])
+_GOLDEN_TURN = 0.381966
+
+
+def of_class(index: int) -> str:
+    if index < len(CLASSES):
+        return CLASSES[index]
+    return to_hex(hls_to_rgb(index * _GOLDEN_TURN % 1, (0.34, 0.72, 0.52)[index % 3], 0.5))
+
+
+def of_amount(share: float) -> str:
+    """From pale at 0 to dark at 1."""
+    stops = np.linspace(0, 1, len(_RAMP))
+    red, green, blue = (float(np.interp(share, stops, channel)) for channel in _RAMP.T)
+    return to_hex((red, green, blue))
+
+
+def tint(colour: str, strength: float) -> str:
+    """The colour thinned with white."""
+    red, green, blue = (1 - strength * (1 - channel) for channel in to_rgb(colour))
+    return to_hex((red, green, blue))
+
+
+def ink_on(colour: str) -> str:
+    """Dark or white, whichever reads better on this colour."""
+    luminance = np.dot(np.power(to_rgb(colour), 2.2), (0.2126, 0.7152, 0.0722))
+    return "#0b1016" if luminance > 0.2 else PAPER
