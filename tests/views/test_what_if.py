@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::plaintree.PlaintreeWarning")
 @pytest.mark.parametrize("seed", range(4))
 def test_no_row_of_the_whole_grid_is_nearer(seed):
     random = np.random.default_rng(seed)
-    grid = [list(row) for row in itertools.product(range(8), range(0, 30), "abcd")]
+    grid = [list(row) for row in itertools.product(range(8), range(30), "abcd")]
     rows = [grid[0], grid[-1], *(grid[i] for i in random.choice(len(grid), 60))]
     model = DecisionTreeClassifier().fit(rows, random.integers(3, size=len(rows)))
     answers = model.predict(grid)

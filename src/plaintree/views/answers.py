@@ -77,7 +77,10 @@ class Answers:
         """Whether the training rows counted unequally."""
         tree = self._tree
         each = tree.weighted_n_node_samples[tree.is_leaf] / tree.leaf_rows
-        return bool(np.ptp(each) > 1e-9 * each.max())
+        as_rows = tree.leaf_weights / each.max()
+        return bool(
+            np.ptp(each) > 1e-9 * each.max() or np.abs(as_rows - as_rows.round()).max() > 1e-4
+        )
 
     @property
     def outcomes(self) -> Array:
@@ -93,7 +96,7 @@ class Answers:
     def prediction(self, node: int) -> str:
         """`Adelie`, or `4207`."""
         if self.classes is None:
-            return rounded(self.value[node], self._digits)
+            return rounded(self.value[node], self.digits)
         return self.class_labels[int(self.winner[node])]
 
     def interval(self, node: int) -> str:
@@ -102,7 +105,7 @@ class Answers:
         if math.isnan(low):
             return ""
         if self.classes is None:
-            return f"{rounded(low, self._digits)} to {rounded(high, self._digits)}"
+            return f"{rounded(low, self.digits)} to {rounded(high, self.digits)}"
         return f"{percent(low)} to {percent(high)}"
 
     def mix(self, node: int) -> str:
@@ -148,7 +151,7 @@ class Answers:
         return notes
 
     @cached_property
-    def _digits(self) -> int:
+    def digits(self) -> int:
         """Enough to tell nodes apart when the target is large and varies little."""
         size, spread = np.abs(self.value).max(), np.ptp(self.value)
         return min(15, 4 + max(0, int(math.log10(size / spread)))) if spread else 6

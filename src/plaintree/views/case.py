@@ -77,14 +77,14 @@ def as_python(column: Column, cell: float) -> Any:
     return int(cell) if is_whole else cell
 
 
-def column_indices(columns: Sequence[Column], chosen: Iterable[str | int]) -> list[int]:
+def column_indices(columns: Sequence[Column], chosen: Iterable[object]) -> list[int]:
     """Where the columns with these names or positions are."""
     names = [column.name for column in columns]
     indices = []
     for name in chosen:
         if str(name) in names:
             indices.append(names.index(str(name)))
-        elif isinstance(name, Integral) and 0 <= name < len(names):
+        elif isinstance(name, Integral) and 0 <= int(name) < len(names):
             indices.append(int(name))
         else:
             raise PlaintreeError(f"The model has no column {name!r}. {hint(str(name), names)}")

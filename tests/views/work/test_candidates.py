@@ -113,7 +113,7 @@ def test_every_node_of_a_full_tree_is_accounted_for():
 def test_a_large_table_shows_each_columns_best_and_one_column_on_request():
     rows, y = mixed_rows(300, 0)
     model = DecisionTreeRegressor(max_depth=1).fit(rows, y)
-    assert "The best of each column" in str(model.show_work(rows, y))
+    assert "Each column's best" in str(model.show_work(rows, y))
     work = model.show_work(rows, y, column="age")
     assert "39 candidates on age" in str(work)
     assert work.to_frame()["column"].to_list() == ["age"] * 39

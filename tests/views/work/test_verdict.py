@@ -40,7 +40,7 @@ def test_chance_is_named_exactly_when_it_cost_something(options, reason):
     [
         ({"max_depth": 1}, 2, "it lies at max_depth=1"),
         ({"min_samples_split": 10}, 2, "a split needs 10 rows"),
-        ({"min_samples_leaf": 6}, 0, "too small for a leaf"),
+        ({"min_samples_leaf": 6}, 0, "no split is allowed. In the best, one side has 1 row"),
         ({"min_impurity_decrease": 50}, 2, "below min_impurity_decrease=50"),
         ({"max_leaf_nodes": 2}, 2, "used up max_leaf_nodes=2"),
     ],
@@ -86,3 +86,23 @@ def test_bad_requests():
         model.show_work(X, Y, column="Noise")
     with pytest.raises(DataError, match="None of these rows reaches node 1"):
         model.show_work({"x": [5], "noise": [0]}, [1], node=1)
+
+
+def test_poisson_forbids_a_side_of_zeros():
+    y = [0] * 5 + [3] * 5
+    text = str(DecisionTreeRegressor(criterion="poisson").fit(X, y).show_work(X, y))
+    assert "x <= 4.5 gains more, 1.0397, but one side would predict 0" in text
+    assert "No other allowed candidate" in text
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("y", "expected"),
+    [
+        ([1e9, 1e9 + 1], "(y − 1000000000.5)²"),
+        ([0, 1e-9], "2.5000e-19"),
+        ([0, 1e300], "mean 5e+299"),
+    ],
+)
+def test_extreme_targets_keep_their_digits(y, expected):
+    assert expected in str(DecisionTreeRegressor().fit([[0], [1]], y).show_work([[0], [1]], y))

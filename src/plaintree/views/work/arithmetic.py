@@ -97,9 +97,9 @@ class Arithmetic:
             over = ", averaged over the targets" * (len(self._outputs) > 1)
             return f"{self.impurity_name}{over} = {self.result(value)}"
         if criterion in _SUMS:
-            mean, weighed = rounded(totals[0] / weight, 6), "w·" * self._is_weighted
+            mean, weighed = self._mean(totals[0] / weight), "w·" * self._is_weighted
             terms = _SUMS[criterion].format(w=weighed, mean=f"({mean})" if "-" in mean else mean)
-            steps = f"{terms} / {whole} = {self.decimal(value * weight)} / {whole}"
+            steps = f"{terms} / {whole} = {self.decimal(float(value) * float(weight))} / {whole}"
         else:
             shares = [f"({_amount(total)}/{whole})" for total in totals if total]
             parts = [f"{p}²" if criterion == "gini" else f"{p} log₂{p}" for p in shares]
@@ -158,7 +158,10 @@ class Arithmetic:
     def _amounts(self, weight: float, totals: Floats) -> list[str]:
         if self._model.is_classifier:
             return [_amount(totals[part]) for part in self._shown]
-        return [rounded(total / weight, 6) if weight else "" for total in totals]
+        return [self._mean(total / weight) if weight else "" for total in totals]
+
+    def _mean(self, mean: float) -> str:
+        return rounded(mean, self._outputs[0].digits + 2)
 
     def _mix(self, weight: float, totals: Floats) -> str:
         if not self._model.is_classifier:

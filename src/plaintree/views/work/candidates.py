@@ -56,7 +56,7 @@ class Sides(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """One cut with its numbers. It is `allowed` if both sides are as large as a leaf must be."""
+    """One cut with its numbers. It is `allowed` if each side could be a leaf."""
 
     cut: Cut
     sides: Sides
@@ -112,9 +112,15 @@ class NodeRows:
     def has_rows_enough(self, sides: Sides) -> Array:
         return np.asarray(sides.rows.min(axis=-1) >= self.limits.min_samples_leaf)
 
-    def allows(self, sides: Sides) -> Array:
+    def has_weight_enough(self, sides: Sides) -> Array:
         least = self.limits.min_weight_fraction_leaf * self.weight * (1 - TIE_TOLERANCE)
-        return np.asarray(self.has_rows_enough(sides) & (sides.weights.min(axis=-1) >= least))
+        return np.asarray(sides.weights.min(axis=-1) >= least)
+
+    def allows(self, sides: Sides) -> Array:
+        allowed = self.has_rows_enough(sides) & self.has_weight_enough(sides)
+        if self._problem.criterion == "poisson":  # no leaf may predict 0
+            allowed = allowed & (sides.totals > 0).all(axis=(-1, -2))
+        return np.asarray(allowed)
 
     def candidate(self, found: Candidates, index: int) -> Candidate:
         cut, sides = found.cut(index), found.sides.take(index)
@@ -126,6 +132,7 @@ class NodeRows:
     def candidates(self, column: int, with_totals: bool) -> Candidates:
         """Every threshold, or the splits of a category's levels; the model's own is among them."""
         cells = self._cells(column)
+        with_totals |= self._problem.criterion == "poisson"  # `allows` reads them
         if self.table.columns[column].is_categorical:
             found = self._by_levels(column, cells, with_totals)
         else:

@@ -1,7 +1,6 @@
 """The worksheet of one node."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,7 +50,7 @@ class Work(Printable):
         n_jobs: int | None = None,
     ) -> None:
         tree, columns = model.tree, model.schema.columns
-        if not (isinstance(node, Integral) and 0 <= int(node) < tree.node_count):
+        if not (isinstance(node, int | np.integer) and 0 <= node < tree.node_count):
             raise PlaintreeError(
                 f"There is no node {node!r}. This tree's nodes are 0 to {tree.node_count - 1}, "
                 "as the brackets in its text show."
@@ -86,8 +85,9 @@ class Work(Printable):
         """A polars frame of all candidates, or all of `column` if one was asked for.
 
         Each has its `column`, `split` (the left side in words), `threshold` and `missing_left`;
-        for `left_` and `right_`, the `rows`, `weight`, `impurity`, and the `counts` of each class or
-        the `mean`; and its `weighted_impurity`, `gain`, and whether it was `allowed` and `chosen`.
+        for `left_` and `right_`, the `rows`, `weight`, `impurity`, and the `counts` of each class
+        or the `mean`; and its `weighted_impurity`, `gain`, and whether it was `allowed` and
+        `chosen`.
         """
         import polars as pl
 
@@ -143,7 +143,7 @@ class Work(Printable):
         yield from self._listing(counts, leaders, chosen)
         if chosen is None:
             best = next((each for each in leaders if each.allowed), None)
-            lines = [f"Node {self.node} is a leaf: {self._verdict.on_leaf(best, any(counts))}."]
+            lines = [f"Node {self.node} is a leaf: {self._verdict.on_leaf(best, leaders)}."]
             if best is not None and best.gain:
                 lines += ["Its best split would be:", *sums.in_full(best)]
             yield "\n".join(lines)
@@ -188,7 +188,7 @@ class Work(Printable):
         indices = range(len(columns)) if self._asked is None else [self._asked]
         if self._asked is None and total > _MOST_LISTED:
             shown = leaders
-            title = f"The best of each column, out of {total:,} candidates. Name a column to see all of its own."
+            title = f"Each column's best of {total:,} candidates. Name a column to see all its own."
         else:
             found = [rows.candidates(column, with_totals=True) for column in indices]
             shown = [rows.candidate(each, index) for each in found for index in range(len(each))]
@@ -209,8 +209,8 @@ class Work(Printable):
             for i in indices
         ):
             notes.append(
-                f"Past {MOST_LEVELS_LISTED_IN_FULL} levels, the groupings listed are the cuts in the "
-                "levels' order of outcome, and the best that the search finds."
+                f"Past {MOST_LEVELS_LISTED_IN_FULL} levels, the groupings listed are the cuts in "
+                "the levels' order of outcome, and the best that the search finds."
             )
         if notes:
             yield "\n".join(notes)
@@ -219,7 +219,7 @@ class Work(Printable):
         if candidate.chosen:
             return "← chosen"
         if not candidate.allowed:
-            return "side too small"
+            return "not allowed"
         return "tie" if chosen is not None and self._verdict.ties(candidate, chosen) else ""
 
     def _compare_with_training(self, leaves: Array) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from plaintree.engine.problem import Limits
+from plaintree.engine.workspace import MOST_LEVELS_TRIED_IN_FULL
 from plaintree.model.model import Model
 from plaintree.table.schema import DISTINCT_CAP
 from plaintree.views.numerals import counted, number
@@ -17,7 +18,7 @@ _TIES_NAMED = 4
 class Growth(NamedTuple):
     """How a tree was grown, as far as that can keep it from taking the highest gain."""
 
-    limits: Limits = Limits()  # noqa: RUF009
+    limits: Limits = Limits()
     thorough: bool = False
     pruned_by: str = ""  # "cross-validation", "ccp_alpha=0.01"
 
@@ -51,7 +52,7 @@ class Verdict(NamedTuple):
     def ties(self, candidate: Candidate, chosen: Candidate) -> bool:
         return candidate.allowed and abs(candidate.gain - chosen.gain) <= self.rows.tolerance
 
-    def on_leaf(self, best: Candidate | None, any_cut: bool) -> str:
+    def on_leaf(self, best: Candidate | None, leaders: Sequence[Candidate]) -> str:
         """Why the node was not split. `best` is the best allowed candidate."""
         tree, limits = self.model.tree, self.growth.limits
         share = tree.weighted_n_node_samples[self.node] / tree.weighted_n_node_samples[0]
@@ -62,8 +63,8 @@ class Verdict(NamedTuple):
         if tree.n_node_samples[self.node] < limits.min_samples_split:
             return f"a split needs {limits.min_samples_split:,} rows (min_samples_split)"
         if self.is_training_data and best is None:
-            if any_cut:
-                return "every split would leave a side too small for a leaf"
+            if leaders:
+                return f"no split is allowed. In the best, {self._broken_limit(leaders[0])}"
             return "its rows are alike in every column"
         if self.is_training_data and best and best.gain * share < limits.min_impurity_decrease:
             return (
@@ -75,6 +76,8 @@ class Verdict(NamedTuple):
             causes.append(f"other splits used up max_leaf_nodes={limits.max_leaf_nodes}")
         if limits.monotonic is not None:
             causes.append("monotonic_cst ruled out its splits")
+        if limits.discount_levels and best and any(self._discounts(best.cut.column)):
+            causes.append("no split gained more than chance gives a column of so many levels")
         if not causes and (limits.max_features or limits.random_cuts):
             return "no split that was drawn at random kept within the limits"
         return ", or ".join(causes) or "growing stopped there on the training rows"
@@ -85,6 +88,8 @@ class Verdict(NamedTuple):
     def _broken_limit(self, rival: Candidate) -> str:
         limits = self.growth.limits
         if self.rows.has_rows_enough(rival.sides):
+            if self.rows.has_weight_enough(rival.sides):
+                return "one side would predict 0, which the Poisson criterion forbids"
             least = number(limits.min_weight_fraction_leaf)
             return f"one side has less than {least} of all weight (min_weight_fraction_leaf)"
         return (
@@ -106,25 +111,30 @@ class Verdict(NamedTuple):
             )
         if limits.monotonic is not None:
             causes.append("Splits that would break monotonic_cst were ruled out.")
-        has_levels = rival.cut.levels is not None and column != self.rows.split.column
-        if (
-            limits.discount_levels
-            and has_levels
-            and (n_levels := self.rows.count_levels(column)) > 2
-        ):
-            causes.append(
-                f"Its {n_levels:,} levels can be grouped to gain something even on noise, so its "
-                "gain was discounted by what chance would give."
-            )
+        if limits.discount_levels:
+            causes.extend(self._discounts(column))
         if self.growth.thorough:
             causes.append(
                 "The thorough search judges a split by the tree that grows under it, and not by "
                 "its own gain alone."
             )
         return " ".join(causes) or (
-            "No setting of the model accounts for that: these rows may differ from the training "
-            "rows in that column."
+            "No setting of this tree accounts for that. Either these rows differ from the training "
+            "rows in that column, or the tree is a forest's, which discounts many levels and "
+            "breaks ties at random."
         )
+
+    def _discounts(self, column: int) -> Iterator[str]:
+        """What held back a column of many levels."""
+        described = self.model.schema.columns[column]
+        is_rival = self.rows.split is None or self.rows.split.column != column
+        if described.is_categorical and is_rival and (count := self.rows.count_levels(column)) > 2:
+            yield (
+                f"{count:,} levels can be grouped to gain something even on noise, so the gain of "
+                f"{visible(described.name)} was discounted by what chance would give."
+            )
+        if described.is_categorical and described.distinct > MOST_LEVELS_TRIED_IN_FULL:
+            yield "In a column of so many levels, those with too few rows to trust stayed together."
 
     def _tie_break(self, chosen: Candidate, rival: Candidate) -> str:
         ours, theirs = chosen.cut, rival.cut
