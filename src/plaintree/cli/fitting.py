@@ -6,7 +6,7 @@ from typer import Option
 
 import plaintree
 from plaintree.cli.arguments import Reading, TablePath, reads_a_table
-from plaintree.cli.inputs import check_output, labelled_rows
+from plaintree.cli.inputs import check_output, labelled_rows, with_answers
 from plaintree.cli.terminal import notice, say
 from plaintree.errors import PlaintreeError
 
@@ -130,8 +130,13 @@ def work(
         fitted = plaintree.load(model)
         rows = labelled_rows(fitted.model_, file, target, reading)
     elif target:
-        fitted = plaintree.fit(file, target=target, **settings, **reading)
-        rows = labelled_rows(fitted.model_, file, None, reading)
+        from plaintree.table.files import read_file
+
+        columns = {name: settings.pop(name, ()) for name in ("ignore", "categorical")}
+        table = read_file(file, target=target, **columns, **reading)  # once: it may be a pipe
+        notice(*table.notes)
+        rows = with_answers(table.frame, str(table.target), file)
+        fitted = plaintree.fit(rows, target=table.target, **settings)
     else:
         raise PlaintreeError("Name the column to predict with --target, or a tree with --model.")
     say(fitted.show_work(rows, node=node, column=column))

@@ -69,16 +69,22 @@ def labelled_rows(
     """The rows of a file that have a true answer, which gets the name that the model knows."""
     from plaintree.table.files import read_file
 
-    names = [output.name for output in model.schema.outputs]
-    table = read_file(file, schema=model.schema, target=target or names[0], **reading)
+    name = model.schema.outputs[0].name
+    table = read_file(file, schema=model.schema, target=target or name, **reading)
     notice(*table.notes)
-    frame = table.frame.with_columns(table.frame[table.target or names[0]].alias(names[0]))
-    present = [name for name in names if name in frame]
-    labelled = frame.drop_nulls(present).drop_nans(n for n in present if frame[n].dtype.is_float())
+    frame = table.frame.with_columns(table.frame[table.target or name].alias(name))
+    return with_answers(frame, name, file)
+
+
+def with_answers(frame: "pl.DataFrame", target: str, file: str) -> "pl.DataFrame":
+    answers = frame[target]
+    labelled = frame.filter(
+        answers.is_not_nan() if answers.dtype.is_float() else answers.is_not_null()
+    )
     if labelled.is_empty():
-        raise DataError(f"No row of {file} has a value of {names[0]!r} to compare with.")
+        raise DataError(f"No row of {file} has a value of {target!r} to compare with.")
     if left_out := frame.height - labelled.height:
-        notice(f"Left out {left_out:,} of {frame.height:,} rows, which have no {names[0]!r}.")
+        notice(f"Left out {left_out:,} of {frame.height:,} rows, which have no {target!r}.")
     return labelled
 
 

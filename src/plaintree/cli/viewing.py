@@ -1,5 +1,6 @@
 """The commands that make a saved model plain."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
@@ -54,7 +55,11 @@ def explain(
     case = one_row(fitted.model_, file, row, reading)
     results = [fitted.explain(case)]
     if what_if or to is not None or fixed:
-        results.append(fitted.what_if(case, to, fixed))
+        wanted: str | float | None = to
+        if to is not None and not fitted.model_.is_classifier:
+            with suppress(ValueError):  # `what_if` says what it takes
+                wanted = float(to)
+        results.append(fitted.what_if(case, wanted, fixed))
     say("\n\n".join([f"Row {row:,} of {file}", *map(str, results)]))
 
 

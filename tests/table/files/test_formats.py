@@ -79,7 +79,9 @@ def test_arff_declares_its_categories(read, refusal):
 def test_json_lines(read, refusal):
     content = '{"a": {"b": 1}, "tags": [1]}\n{"a": {"b": null}, "late": true}\n'
     assert read(content) == {"a.b": [1, None], "late": [None, True]}
+    assert read('{"a": NaN, "b": "a NaN"}\n{"a": 1}\n') == {"a": [None, 1], "b": ["a NaN", None]}
     assert "line 3" in refusal(content + "{oops}\n")
+    assert "line 1" in refusal("// exported\n" + content)
 
 
 def test_a_workbook_keeps_its_values_exactly(read):

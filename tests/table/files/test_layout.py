@@ -122,6 +122,7 @@ def test_without_a_header_the_target_goes_by_position(saved, target):
         ("city\nNew York\nSan Jose\nLos Angeles\nLa Paz\n", ["city"]),
         ("Name,name\n1,2\n", ["Name", "name"]),
         ("x^2,y\n1,2\n", ["x^2", "y"]),
+        ("*,^a.*$,y\n1,x,a\n2,NA,b\n", ["*", "^a.*$", "y"]),
         ("#,y\n1,2\n2,3\n", ["#", "y"]),
     ],
 )

@@ -6,11 +6,13 @@ columns, meaning: each column gets its type (numerals, dates, levels, gaps).
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from plaintree import progress
+from plaintree.errors import DataError
 from plaintree.table.files.account import account
 from plaintree.table.files.cells import aligned
 from plaintree.table.files.gathering import gather
@@ -39,6 +41,7 @@ class Batch(NamedTuple):
     cells: pl.DataFrame  # as they stand in the file
     frame: pl.DataFrame  # as the model reads them
     notes: tuple[str, ...]
+    target: str | None
 
 
 def read_table(
@@ -105,11 +108,12 @@ def read_file(path: Source, **settings: Any) -> Reading:
         batches = list(_batches(path, options, schema, whole=True))
         frame = pl.concat([batch.frame for batch in batches], how="vertical_relaxed")
         notes = tuple(dict.fromkeys(note for batch in batches for note in batch.notes))
-        name = schema.outputs[0].name
-        return Reading(frame, {}, notes, name if name in frame else None)
+        return Reading(frame, {}, notes, batches[0].target)
     cells, plain = gather(path, options)
     target = None if options.target is None else find_column(options.target, cells)
     meanings = guess_meanings(cells, options, plain)
+    if target is not None and target not in meanings:
+        raise DataError(f"The target {target!r} is among the ignored columns, or holds lists.")
     frame = pl.DataFrame({name: meaning.values for name, meaning in meanings.items()})
     spellings = {
         # What the user calls missing is so in later files too, whichever column it turns up in.
@@ -129,4 +133,7 @@ def _batches(path: Source, options: Options, schema: Schema, whole: bool) -> Ite
     for cells in read_cells(path, options, whole):
         first = first or cells
         cells = aligned(cells, first)
-        yield Batch(cells.frame, read(cells), cells.notes)
+        frame = read(cells)
+        target = options.target
+        target = None if target is None else find_column(target, replace(cells, frame=frame))
+        yield Batch(cells.frame, frame, cells.notes, target)

@@ -56,7 +56,7 @@ def aligned(part: Cells, first: Cells) -> Cells:
             f"{part.file} from {part.place(0)} on does not have the columns of {first.file}: only "
             f"one of them has {listed(map(shown, odd))}. Give all rows the same columns."
         )
-    return replace(part, frame=part.frame[first.frame.columns])
+    return replace(part, frame=pl.DataFrame([part.frame[name] for name in first.frame.columns]))
 
 
 def joined(parts: Sequence[Cells]) -> Cells:

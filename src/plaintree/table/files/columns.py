@@ -36,8 +36,8 @@ class ColumnReader:
     """Reads one column of `cells`, which error messages cite."""
 
     def __init__(self, cells: Cells, name: str, options: Options, known: Column | None = None):
-        self.cells, self.raw, self.known = cells, cells.frame[name], known
-        self.name = name
+        self.cells, self.name, self.known = cells, name, known
+        self.raw = cells.frame[name].alias("")  # polars would take * or ^a$ for a pattern
         self.missing = (*options.missing, *(known.spelling.missing if known else ()))
 
     def guess(self, is_categorical: bool) -> list[Meaning]:
@@ -50,6 +50,8 @@ class ColumnReader:
         if plain := self.plainly():
             return [plain]
         distinct = self.raw.drop_nulls().unique(maintain_order=True)
+        if not distinct.str.contains(r"\d").any():
+            return [self._levels()]
         probe = self._without_gaps(distinct.gather_every(len(distinct) // PROBE_SIZE + 1))[0]
         probe = probe.drop_nulls()
         for looks_like, read in (

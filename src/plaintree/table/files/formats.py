@@ -24,7 +24,8 @@ BATCH_CELLS = 1 << 21
 
 _ARFF_START = re.compile(r"(?i)(?:\s*%[^\n]*\n)*+\s*@relation\b")
 _ARFF_ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S)""")
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_JSON_START = re.compile(r'(?:\s*(?:#|//|```)[^\n]*\n)*+\s*(\[\s*)?\{\s*"')
+_JSON_TEXT_OR_NAN = re.compile(r'("(?:[^"\\]|\\.)*+")|NaN')
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
@@ -82,8 +83,15 @@ def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
+def _strict_json(text: str) -> bytes:
+    """Python writes a missing number as NaN, which JSON does not have."""
+    if "NaN" in text:
+        text = _JSON_TEXT_OR_NAN.sub(lambda match: match[1] or "null", text)
+    return text.encode()
+
+
 def _json_array(blocks: Blocks, file: str) -> Iterator[Cells]:
-    data = "".join(block for block, _ in blocks).encode()
+    data = _strict_json("".join(block for block, _ in blocks))
     try:
         frame = _flattened(pl.read_json(data, infer_schema_length=None))
     except _POLARS_ERRORS as error:
@@ -101,7 +109,7 @@ def _json_lines(blocks: Blocks, file: str, options: Options) -> Iterator[Cells]:
         if not (lines := [(number, line.strip()) for number, line in lines if line.strip()]):
             continue
         try:
-            data = "\n".join(line for _, line in lines).encode()
+            data = _strict_json("\n".join(line for _, line in lines))
             frame = _flattened(pl.read_ndjson(data, infer_schema_length=None))
             if frame.height != len(lines):
                 raise pl.exceptions.ComputeError("a line does not hold one object")
@@ -119,7 +127,7 @@ def _json_lines(blocks: Blocks, file: str, options: Options) -> Iterator[Cells]:
 
 def _is_object(line: str) -> bool:
     try:
-        return isinstance(json.loads(line, parse_constant=int), dict)
+        return isinstance(json.loads(_strict_json(line), parse_constant=int), dict)
     except (ValueError, RecursionError):
         return False
 

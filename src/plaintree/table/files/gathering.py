@@ -46,14 +46,14 @@ def _typing_early(
     }
 
     def with_last_pieces(cells: Cells) -> Cells:
-        typed = [meanings[-1].values for meanings in pieces.values()]
-        return replace(cells, frame=cells.frame.with_columns(typed))
+        typed = {name: meanings[-1].values for name, meanings in pieces.items()}
+        return replace(cells, frame=pl.DataFrame(cells.frame.to_dict() | typed))
 
     def type_early(cells: Cells) -> Cells:
         for name, meanings in pieces.items():
             dtype, raw = meanings[0].values.dtype, cells.frame[name]
             meaning = ColumnReader(cells, name, options).plainly()
-            meaning = meaning if raw.count() else Meaning(raw.cast(dtype))
+            meaning = meaning if raw.count() else Meaning(raw.alias("").cast(dtype))
             if not meaning or meaning.values.dtype.is_numeric() != dtype.is_numeric():
                 raise _NotPlainThroughout
             meanings.append(meaning)
@@ -73,4 +73,6 @@ def _typing_early(
 
 def _whole(values: pl.Series, pieces: list[Meaning]) -> Meaning:
     gaps = sorted({gap for piece in pieces for gap in piece.spelling.missing})
-    return Meaning(values, Spelling(missing=tuple(gaps)), max(piece.habit for piece in pieces))
+    return Meaning(
+        values.alias(""), Spelling(missing=tuple(gaps)), max(piece.habit for piece in pieces)
+    )

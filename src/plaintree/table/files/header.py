@@ -23,7 +23,7 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Row], width: int, options: Options) -> Header:
     """`rows` are trimmed, and as long as in the file; an ordinary one has `width` cells."""
-    used = sum(any(_at(row, column) for row in rows[1:] or rows) for column in range(width))
+    used = sum(any(cell_at(row, column) for row in rows[1:] or rows) for column in range(width))
     full = [
         index
         for index, row in enumerate(rows)
@@ -60,7 +60,7 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell))
 
 
-def _at(row: Row, column: int) -> str:
+def cell_at(row: Row, column: int) -> str:
     return row[column] if column < len(row) else ""
 
 
@@ -77,7 +77,7 @@ def _is_data(row: Row) -> bool:
 
 
 def _holds_values(rows: Sequence[Row], column: int) -> bool:
-    cells = [_at(row, column) for row in rows]
+    cells = [cell_at(row, column) for row in rows]
     values = sum(map(is_value, cells))
     return values > 0 and values >= sum(map(_is_word, cells))
 
@@ -92,12 +92,12 @@ def _row_with_names(
     counts = {}
     for index in full[:20] if expected else []:
         counts[index] = len(expected.intersection(map(loosely, rows[index])))
-        if valued and all(is_value(_at(rows[index], column)) for column in valued):
+        if valued and all(is_value(cell_at(rows[index], column)) for column in valued):
             break
     best = max(counts, key=lambda index: (counts[index], _filled(rows[index])), default=None)
     if best is None or not counts[best]:
         return None
-    is_among_values = best != full[0] and any(is_value(_at(rows[best], c)) for c in valued)
+    is_among_values = best != full[0] and any(is_value(cell_at(rows[best], c)) for c in valued)
     return None if is_among_values and counts[best] < 2 else best
 
 
@@ -105,7 +105,7 @@ def _fullest_of_stacked(rows: Sequence[Row], full: list[int], valued: list[int])
     """Of the rows of words above the first values, the fullest; group names leave gaps."""
     stacked = full[:1]
     for index in full[1:5]:
-        if not valued or not all(_is_word(_at(rows[index], column)) for column in valued):
+        if not valued or not all(_is_word(cell_at(rows[index], column)) for column in valued):
             break
         stacked.append(index)
     # Only the first column may be nameless: it is an index.
@@ -115,9 +115,9 @@ def _fullest_of_stacked(rows: Sequence[Row], full: list[int], valued: list[int])
 def _reads_as_names(row: Row, below: Sequence[Row], valued: list[int]) -> bool:
     if not below:
         return not any(map(is_value, row))
-    tops = [_at(row, column) for column in valued]
+    tops = [cell_at(row, column) for column in valued]
     recurring = sum(
-        any(cell == _at(other, column) for other in below)
+        any(cell == cell_at(other, column) for other in below)
         for column, cell in enumerate(row)
         if _is_word(cell)
     )
@@ -127,11 +127,11 @@ def _reads_as_names(row: Row, below: Sequence[Row], valued: list[int]) -> bool:
         return words > recurring or words == len(tops)  # or else a stray word in the first row
     if recurring:
         return False
-    years_below = all(_YEAR.fullmatch(_at(below[0], column)) for column in valued)
+    years_below = all(_YEAR.fullmatch(cell_at(below[0], column)) for column in valued)
     if all(map(_YEAR.fullmatch, tops)) and not years_below:
         return True
     is_numbered = len(tops) > 1 and tops == [str(number) for number in range(len(tops))]
-    return is_numbered and not all(_at(other, c).isdigit() for other in below for c in valued)
+    return is_numbered and not all(cell_at(other, c).isdigit() for other in below for c in valued)
 
 
 def _reads_as_units(row: Row, valued: list[int]) -> bool:
@@ -142,7 +142,7 @@ def _reads_as_units(row: Row, valued: list[int]) -> bool:
         and all("--" in c for c in row if c)
     ):
         return True
-    over_values = [_at(row, column) for column in valued]
+    over_values = [cell_at(row, column) for column in valued]
     over_text = [cell for column, cell in enumerate(row) if column not in valued]
     return (
         any(map(_is_word, over_values))

@@ -10,12 +10,13 @@ import polars as pl
 
 from plaintree.errors import DataError
 from plaintree.table.files.cells import Cells, Origin, listed, shown
-from plaintree.table.files.header import Header, find_header, is_prose, is_value
+from plaintree.table.files.header import Header, cell_at, find_header, is_prose, is_value
 from plaintree.table.files.names import match_names, positional
 from plaintree.table.files.options import Options
 
 HEAD_ROWS = 100
 TAIL_ROWS = 50
+FEW_ROWS = 10
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal|average|mean):?")
 _REMARK = re.compile(r"(?i)[#*©(`]|(source|note|copyright|exported|generated|printed)s?\b")
@@ -61,11 +62,10 @@ def tables(
         start = layout.first_data_row if grid is first else 0
         above = [row for row in range(start) if grid.row(row) != layout.header]
         rows, skipped = _data_rows(grid, start, layout, file, unit, bool(options.schema))
-        frame = grid.frame[:, list(layout.names)]
-        frame.columns = list(layout.names.values())
+        columns = grid.frame[rows].get_columns()
         skipped = [row for row in above + skipped if any(grid.row(row))]
         yield Cells(
-            frame[rows],
+            pl.DataFrame({name: columns[index] for index, name in layout.names.items()}),
             (Origin(file, grid.lines[rows], unit),),
             form="",
             notes=layout.notes + _skipped_note(grid, skipped, unit),
@@ -189,15 +189,16 @@ def _data_rows(
 
 def _rows_like(grid: Grid, layout: Layout, cells: list[str] | None) -> set[int]:
     """The rows whose cells in the table's columns are these, or are all empty."""
-    rows = None
-    for index in layout.names:
-        wanted = cells[index] if cells and index < len(cells) else ""
-        column = grid.frame[:, index] if rows is None else grid.frame[:, index].gather(rows)
-        same = (column.str.strip_chars() == wanted).fill_null(not wanted).arg_true()
-        rows = same if rows is None else rows.gather(same)
-        if rows.is_empty():
-            break
-    return set(() if rows is None else rows)
+    wanted = {index: cell_at(cells or [], index) for index in layout.names}
+    rows = pl.int_range(grid.frame.height, eager=True)
+    for index, cell in wanted.items():
+        column = grid.frame.to_series(index)
+        column = column if len(rows) == len(column) else column.gather(rows)
+        rows = rows.filter((column.str.strip_chars() == cell).fill_null(not cell))
+        if len(rows) < FEW_ROWS:
+            found = ((row, grid.row(row)) for row in rows)
+            return {row for row, own in found if all(cell_at(own, i) == wanted[i] for i in wanted)}
+    return set(rows)
 
 
 def _is_title(grid: Grid, row: int, blank: set[int]) -> bool:

@@ -1,5 +1,6 @@
 """Columns of words: which spellings are one level, and which are no level at all."""
 
+import re
 from collections.abc import Collection
 
 import polars as pl
@@ -8,6 +9,9 @@ from plaintree.table.files.gaps import GAPS
 from plaintree.table.schema import Level
 from plaintree.table.spelling import Spelling
 
+FEW_LEVELS = 500
+
+_PLAIN_WORDS = re.compile(r"[!-~]+(?: [!-~]+)*(?<!\.)")
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True)
 _TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False)
 
@@ -25,6 +29,8 @@ def read_levels(
 ) -> tuple[pl.Series, Spelling]:
     """Merge the spellings of each level into its commonest one."""
     counts = cells.drop_nulls().alias("text").value_counts(name="rows")
+    if counts.height <= FEW_LEVELS and _are_clean(counts["text"].to_list(), missing):
+        return cells, Spelling()
     tidy = tidied(counts["text"])
     gaps = GAPS - {"NA"} if _is_code_among_codes(tidy) else GAPS
     is_gap = tidy.is_in([*gaps, *missing]) | _same_number(tidy, missing)
@@ -81,6 +87,12 @@ def match_levels(
 
 def parse_booleans(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
+
+
+def _are_clean(texts: list[str], missing: Collection[str]) -> bool:
+    """A quick test that spares most columns the rest: plain words, different in any case."""
+    keys = {text.lower() for text in texts if _PLAIN_WORDS.fullmatch(text) and text not in GAPS}
+    return not missing and len(keys - {"true", "false"}) == len(texts)
 
 
 def _keys(tidy: pl.Series) -> pl.Series:
