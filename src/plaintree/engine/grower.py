@@ -7,7 +7,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.chance import scramble, uniform
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.lining_up import key_range
+from plaintree.engine.lining_up import key_range, line_up, needs_no_keys
 from plaintree.engine.parting import describe_levels, describe_ordered, partition
 from plaintree.engine.ranks import MISSING, Ranks, gather_keys
 from plaintree.engine.searching import search_levels, search_ordered
@@ -23,6 +23,7 @@ WAITING = np.dtype(
         ("tree_weight", np.float64),
         ("lowest", np.float64),  # monotonic constraints keep its prediction between these two
         ("highest", np.float64),
+        ("constant", np.uint64),  # a bit for each of the first 64 columns known not to vary in it
         ("must_be_leaf", np.bool_),
     ],
     align=True,
@@ -107,7 +108,8 @@ def _bear(child: Any, parent: Any, search: Any, middle: int, is_right: bool) -> 
     """Fill in a child of `parent`, which it may overwrite."""
     child.start, child.stop = (middle, parent.stop) if is_right else (parent.start, middle)
     child.depth, child.seed = parent.depth + 1, scramble(parent.seed, -2 - is_right)
-    child.tree_weight, child.must_be_leaf = parent.tree_weight, False
+    child.tree_weight, child.constant = parent.tree_weight, parent.constant
+    child.must_be_leaf = False
     side = search.trend if is_right else -search.trend
     child.lowest = search.middle if side > 0 else parent.lowest
     child.highest = search.middle if side < 0 else parent.highest
@@ -171,25 +173,34 @@ def grow_nodes(
             column = columns[1, pick]
             columns[1, pick], columns[2, tried] = columns[1, tried], pick
             tried += 1
-            gather_keys(ranks, unsigned(column), rows, work.keys)
-            low, high, gaps = key_range(work.keys, count)
-            if high < low or (high == low and not gaps):
+            facts, bit = ranks.facts[column], unsigned(column < 64) << unsigned(column & 63)
+            if node.constant & bit:
                 continue
-            any_varies, threshold, seed = True, np.nan, unsigned(0)
-            search.trend = rules.trends[column] if search.monotonic else 0
-            categorical = ranks.facts[column].categorical
+            low, high, threshold, seed = 0, facts.top - facts.has_missing, np.nan, unsigned(0)
+            keyless = cut_values is None and needs_no_keys(criterion, work, facts.top, count)
+            if not keyless:
+                gather_keys(ranks, unsigned(column), rows, work.keys)
+                low, high, gaps = key_range(work.keys, count)
+                if high < low or (high == low and not gaps):
+                    node.constant |= bit
+                    continue
             if cut_values is not None:
                 seed = scramble(node.seed, n_columns + column) | unsigned(1)
-                if not categorical and low < high:
-                    threshold, low = _draw_cut(
-                        cut_values[column], rows, work.keys, uniform(seed, 0)
-                    )
+                if not facts.categorical and low < high:
+                    share = uniform(seed, 0)
+                    threshold, low = _draw_cut(cut_values[column], rows, work.keys, share)
                     high = low + 1
+            line = line_up(criterion, ranks, column, rows, weights, work, low, high, keyless)
+            if line.length < 2 and not line.shift:
+                node.constant |= bit
+                continue
+            any_varies, categorical = True, facts.categorical
+            search.trend = rules.trends[column] if search.monotonic else 0
             if categorical:
-                distinct, discount = ranks.facts[column].distinct, rules.discount_levels
-                search_levels(criterion, weights, work, column, low, high, distinct, discount, seed)
+                distinct, discount = facts.distinct, rules.discount_levels
+                search_levels(criterion, weights, work, column, line, distinct, discount, seed)
             else:
-                search_ordered(criterion, weights, work, column, low, high, gaps)
+                search_ordered(criterion, weights, work, column, line)
             if search.column == column:
                 search.threshold = threshold
                 if cut_values is not None and not categorical and search.cut == high:

@@ -20,18 +20,6 @@ _POWER_STEPS = 8
 _LEVEL_BITS = 24
 
 
-@step
-def renumber_levels(keys: Array, line: Array, levels: Array) -> int:
-    """Given the rows in `line`, key them by 0, 1, ... and list their levels. How many there are."""
-    count, previous = 0, -1
-    for place in range(len(keys)):
-        level = signed(key_of(line[place]))
-        count += level != previous
-        levels[count - 1], previous = entry(level, BUCKET | count - 1), level
-        keys[index_of(line[place])] = count - 1
-    return count
-
-
 @inlined
 def _project(
     criterion: Criterion, buckets: Floats, levels: Array, direction: Floats, out: Floats

@@ -1,13 +1,35 @@
 """Put a node's rows in a column's order: one by one if they are few, or else in buckets."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.ranks import MISSING
+from plaintree.engine.ranks import MISSING, Ranks
 from plaintree.engine.sorting import sort
-from plaintree.engine.workspace import BUCKET, MOST_BUCKETS, Workspace, entry, key_of
+from plaintree.engine.workspace import (
+    BUCKET,
+    COPIES,
+    MOST_BUCKETS,
+    MOST_CELLS_COPIED,
+    Workspace,
+    entry,
+    index_of,
+    key_of,
+)
 from plaintree.jit import inlined, signed, step, unsigned
+
+_FEW_ROWS = 24
+
+
+class Line(NamedTuple):
+    """How `work.line` is laid out: `bucket_of` takes the last three."""
+
+    length: int
+    low: int
+    shift: int
+    missing_bucket: int
 
 
 @inlined
@@ -21,12 +43,11 @@ def key_range(keys: Array, count: int) -> tuple[int, int, bool]:
 
 
 @inlined
-def bucket_shift(count: int, span: int, width: int) -> int:
+def _bucket_shift(count: int, span: int, width: int) -> int:
     """How many low bits of a key to drop. Buckets are fewer than rows, and fit in the cache."""
-    most = min(
-        count // 3, signed(6 * np.sqrt(count)), max(256, 2 * MOST_BUCKETS // width), MOST_BUCKETS
-    )
-    if span < min(max(2 * most, count // width), 256):  # a bucket for each key needs no refining
+    fit = min(max(256, 2 * MOST_BUCKETS // width), MOST_BUCKETS)
+    most = min(count // 3, signed(6 * np.sqrt(count)), fit)
+    if span < min(max(2 * most, count // (2 * width)), fit):  # a bucket a key needs no opening
         return 0
     shift = 0
     while span >> shift >= most:
@@ -47,23 +68,30 @@ def line_up_rows(work: Workspace, count: int) -> None:
 
 
 @inlined
-def tally(
+def _tally(
     criterion: Criterion,
     weights: Floats,
-    work: Workspace,
+    buckets: Floats,
+    keys: Array,
+    rows: Array | None,
     low: int,
     shift: int,
     missing_bucket: int,
 ) -> None:
-    """Add each row to the bucket of its key."""
-    keys, buckets, width = work.keys, work.buckets, unsigned(criterion.width())
-    for cell in range(unsigned(missing_bucket + 1) * width):
+    """Add each row to the bucket of its key. `keys` are by place, or by row if `rows` are given."""
+    width = unsigned(criterion.width())
+    size = unsigned(missing_bucket + 1) * width
+    # Rows take turns among copies of the buckets, or each would wait for the last one's sum.
+    copies = unsigned(COPIES if 4 * size < len(weights) and size <= MOST_CELLS_COPIED else 1)
+    for cell in range(size * copies):
         buckets[cell] = 0.0
-    for place in range(len(weights)):
-        at = bucket_of(keys[place], low, shift, missing_bucket) * width
-        criterion.tally(buckets, at, place, weights[place])
-    if work.search[0].min_rows > 1:
-        _count_rows(keys[: len(weights)], low, shift, work.bucket_rows[: missing_bucket + 1])
+    for place in range(unsigned(len(weights))):
+        key = keys[place if rows is None else rows[place]]
+        at = bucket_of(key, low, shift, missing_bucket) * width
+        criterion.tally(buckets, at + (place & copies - unsigned(1)) * size, place, weights[place])
+    for copy in range(unsigned(1), copies):
+        for cell in range(size):
+            buckets[cell] += buckets[copy * size + cell]
 
 
 @step
@@ -87,6 +115,66 @@ def line_up_buckets(
             criterion.bucket_weight(work.buckets, unsigned(bucket * criterion.width())) > 0
         )
     return signed(length)
+
+
+@step
+def _renumber_levels(keys: Array, line: Array, levels: Array) -> int:
+    """Given the rows in `line`, key them by 0, 1, ... and list their levels. How many there are."""
+    count, previous = 0, -1
+    for place in range(len(keys)):
+        level = signed(key_of(line[place]))
+        count += level != previous
+        levels[count - 1], previous = entry(level, BUCKET | count - 1), level
+        keys[index_of(line[place])] = count - 1
+    return count
+
+
+@inlined
+def needs_no_keys(criterion: Criterion, work: Workspace, top: int, count: int) -> bool:
+    """Whether a column has so few ranks that rows can go straight to a bucket for each."""
+    plain = criterion.adds_buckets() and work.search[0].min_rows == 1
+    return bool(plain and top < 2**8 and (top + 2) * max(criterion.width(), 3) <= count)
+
+
+@inlined
+def line_up(
+    criterion: Criterion,
+    ranks: Ranks,
+    column: int,
+    rows: Array,
+    weights: Floats,
+    work: Workspace,
+    low: int,
+    high: int,
+    keyless: bool,
+) -> Line:
+    """Fill `work.line`, from `work.keys` between `low` and `high` unless it is `keyless`.
+
+    A category's line is a bucket for each level.
+    """
+    facts, count, keys, span = ranks.facts[column], len(rows), work.keys, high - low
+    few = count <= _FEW_ROWS and (span + 2) * criterion.width() > 2 * count
+    by_row = span > 2 * count + 16 if facts.categorical else few or not criterion.adds_buckets()
+    shift, missing_bucket = 0, span + 1
+    if keyless:
+        stored, first = ranks.narrow[column], signed(facts.has_missing)
+        _tally(criterion, weights, work.buckets, stored, rows, first, 0, missing_bucket)
+    else:
+        if by_row:
+            line_up_rows(work, count)
+            if not facts.categorical:
+                return Line(count, low, 0, 0)
+            low, missing_bucket = 0, _renumber_levels(keys[:count], work.line, work.levels)
+        elif not facts.categorical:
+            shift = _bucket_shift(count, span, criterion.width())
+            missing_bucket = (span >> shift) + 1
+        _tally(criterion, weights, work.buckets, keys, None, low, shift, missing_bucket)
+        if work.search[0].min_rows > 1:
+            _count_rows(keys[:count], low, shift, work.bucket_rows[: missing_bucket + 1])
+    length = line_up_buckets(criterion, work, low, shift, missing_bucket)
+    for level in range(length if by_row and not keyless else 0):
+        work.line[level] = work.levels[level]
+    return Line(length, low, shift, missing_bucket)
 
 
 @step

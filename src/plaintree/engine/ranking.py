@@ -46,7 +46,9 @@ def rank(table: Table, threads: int) -> Ranked:
 
     def rank_from(first: int) -> None:
         block = _contiguous(table.column_block(first, first + width))
-        rank_by_counting(block, first, ranks, np.empty(max(n_rows, most_levels) + 258, np.uint32))
+        room = np.empty(n_rows + max(3 * n_rows, most_levels) + 258, np.uint32)
+        rank_by_counting(block, first, ranks, room)
+        del room
         block_facts = facts[first : first + width]
         if np.isinf(block_facts["low"]).any() or np.isinf(block_facts["high"]).any():
             table.refuse_infinity()

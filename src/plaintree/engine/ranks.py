@@ -85,15 +85,15 @@ def _from_ordered_bits(bits: int) -> Any:
 
 @step
 def _describe(values: Array, facts: Any) -> None:
-    low, high, missing, fractional = 2**63 - 1, 1 - 2**63, False, False
+    low, high = 2**63 - 1, 1 - 2**63
     for row in range(len(values)):
-        value = values[row]
-        present = value == value
-        bits = _ordered_bits(value)  # integer extremes vectorise; float ones do not
-        low = min(low, bits if present else 2**63 - 1)
+        bits, present = _ordered_bits(values[row]), values[row] == values[row]
+        low = min(low, bits if present else 2**63 - 1)  # integer extremes vectorise; floats do not
         high = max(high, bits if present else 1 - 2**63)
-        missing |= not present
-        fractional |= np.floor(value) < value
+    missing = fractional = False
+    for row in range(len(values)):
+        missing |= values[row] != values[row]
+        fractional |= np.floor(values[row]) < values[row]
     facts.low, facts.high = _from_ordered_bits(low), _from_ordered_bits(high)  # NaN if all missing
     facts.has_missing, facts.whole = missing, not fractional
     for row in range(len(values) if facts.midnights else 0):
@@ -103,8 +103,9 @@ def _describe(values: Array, facts: Any) -> None:
 
 
 @kernel
-def rank_by_counting(block: Array, first_column: int, ranks: Ranks, lookup: Array) -> None:
-    """Describe each column, and rank those of whole numbers in a range that `lookup` spans."""
+def rank_by_counting(block: Array, first_column: int, ranks: Ranks, room: Array) -> None:
+    """Describe each column, and rank those of whole numbers in a range that `room` spans."""
+    slots, lookup = room[: block.shape[1]], room[block.shape[1] :]
     for index in range(len(block)):
         values, column = block[index], unsigned(first_column + index)
         facts = ranks.facts[column]
@@ -118,7 +119,9 @@ def rank_by_counting(block: Array, first_column: int, ranks: Ranks, lookup: Arra
         for slot in range(missing_slot + unsigned(1)):
             lookup[slot] = 0
         for row in range(len(values)):
-            lookup[unsigned(signed(values[row] - low if values[row] == values[row] else span))] = 1
+            slots[row] = np.int32(values[row] - low if values[row] == values[row] else span)
+        for row in range(len(values)):  # apart, so that the loop above vectorises
+            lookup[slots[row]] = 1
         distinct, rank = 0, signed(facts.has_missing)
         for slot in range(missing_slot):
             present = signed(lookup[slot])
@@ -127,8 +130,7 @@ def rank_by_counting(block: Array, first_column: int, ranks: Ranks, lookup: Arra
             rank += present | facts.categorical
         lookup[missing_slot] = 0
         for row in range(len(values)):
-            slot = unsigned(signed(values[row] - low if values[row] == values[row] else span))
-            _store(ranks, column, rank - 1, row, lookup[slot])
+            _store(ranks, column, rank - 1, row, lookup[slots[row]])
         facts.distinct, facts.top, facts.ranked = distinct, rank - 1, True
 
 

@@ -10,14 +10,8 @@ from plaintree.arrays import Floats
 from plaintree.engine import levels as by_level
 from plaintree.engine.chance import scramble
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.lining_up import (
-    bucket_shift,
-    line_up_buckets,
-    line_up_rows,
-    open_buckets,
-    rotate_missing,
-    tally,
-)
+from plaintree.engine.lining_up import Line, line_up_rows, open_buckets, rotate_missing
+from plaintree.engine.ranks import MISSING
 from plaintree.engine.scanning import scan
 from plaintree.engine.workspace import (
     BUCKET,
@@ -29,31 +23,14 @@ from plaintree.engine.workspace import (
 )
 from plaintree.jit import inlined, signed, step, unsigned
 
-_FEW_ROWS = 24
-
 
 @inlined
 def search_ordered(
-    criterion: Criterion,
-    weights: Floats,
-    work: Workspace,
-    column: int,
-    low: int,
-    high: int,
-    gaps: bool,
+    criterion: Criterion, weights: Floats, work: Workspace, column: int, layout: Line
 ) -> None:
-    """`work.keys` run from `low` to `high`, with MISSING among them if there are `gaps`."""
-    search, count, span = work.search[0], len(weights), high - low
-    length, shift, missing_bucket = count, 0, 0
-    if criterion.adds_buckets() and (
-        count > _FEW_ROWS or (span + 2) * criterion.width() <= 2 * count
-    ):
-        shift = bucket_shift(count, span, criterion.width())
-        missing_bucket = (span >> shift) + 1
-        tally(criterion, weights, work, low, shift, missing_bucket)
-        length = line_up_buckets(criterion, work, low, shift, missing_bucket)
-    else:
-        line_up_rows(work, count)
+    search, count = work.search[0], len(weights)
+    length, low, shift, missing_bucket = layout
+    gaps = key_of(work.line[unsigned(length - 1)]) == MISSING
     coarse, missing_left = shift > 0, False
     while True:  # one call of `scan`, so that it is compiled once
         scan(criterion, weights, work, length, column, missing_left, True, coarse)
@@ -84,8 +61,7 @@ def search_levels(
     weights: Floats,
     work: Workspace,
     column: int,
-    low: int,
-    high: int,
+    layout: Line,
     column_levels: int,
     discount: bool,
     seed: int,
@@ -94,14 +70,8 @@ def search_levels(
     levels the small ones stay together. A `seed` other than 0 deals the levels out at random.
     """
     search, count, keys, line = work.search[0], len(weights), work.keys, work.line
-    scattered = high - low > 2 * count + 16
-    missing_bucket = n_levels = high - low + 1
-    if scattered:
-        line_up_rows(work, count)
-        low, missing_bucket = 0, by_level.renumber_levels(keys[:count], line, work.levels)
-    tally(criterion, weights, work, low, 0, missing_bucket)
-    n_levels = line_up_buckets(criterion, work, low, 0, missing_bucket)
-    for level in range(0 if scattered else n_levels):
+    n_levels, low, _, missing_bucket = layout
+    for level in range(n_levels):
         work.levels[level] = line[level]
     levels = work.levels[:n_levels]
 

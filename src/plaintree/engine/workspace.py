@@ -10,6 +10,7 @@ from plaintree.jit import inlined, unsigned
 
 TIE_TOLERANCE = 1e-10  # cuts tie if their costs differ by less than this share of the node's
 MOST_BUCKETS = 4096
+COPIES, MOST_CELLS_COPIED = 4, 1024  # of the buckets, while they are filled
 MOST_LEVELS_TRIED_IN_FULL = 11  # ten levels, and missing
 
 # The search of one node: what it must obey, and the best cut so far.
@@ -74,7 +75,7 @@ class Workspace(NamedTuple):
             after=after,
             predictions=np.empty(length if monotonic else 0),
             vector=vector,
-            buckets=np.empty(n_buckets * width),
+            buckets=np.empty(max(n_buckets * width, COPIES * MOST_CELLS_COPIED)),
             bucket_rows=np.empty(n_buckets, np.uint32),
             floors=np.empty(n_buckets),
             digit_starts=np.empty(2**DIGIT_BITS, np.uint32),
