@@ -20,7 +20,7 @@ class Picturing(Explaining):
         path: Destination = None,
         *,
         row: Any = None,
-        max_leaves: int | None = 24,
+        max_leaves: int | None = 20,
         max_depth: int | None = None,
         impurity: bool = False,
         node_ids: bool = False,

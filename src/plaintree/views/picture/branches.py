@@ -14,7 +14,7 @@ from plaintree.views.picture.lettering import GLUE
 FALLBACK = "◊"  # marks the branch for what training never met
 MOST_LEVELS = 4  # named on a branch
 
-_MOST_LETTERS = 48  # more levels than that are named, if they are so short
+_MOST_LETTERS = 56  # more levels than that are named, if they are so short
 _LEVELS_IN_A_NOTE = 60
 
 
@@ -79,9 +79,9 @@ def _levels(
     for index, (side, count) in enumerate(zip((left, right), counts, strict=True)):
         levels = islice(wording.admitted_levels(column, side), _LEVELS_IN_A_NOTE)
         names = [wording.label(column.levels[level]) for level in levels]
+        names = [name.replace(" ", GLUE) if len(name) < 14 else name for name in names]
         letters = len(", ".join(names))
-        most = MOST_LEVELS if index == fewer else 2
-        if count <= most or letters <= (_MOST_LETTERS if index == fewer else _MOST_LETTERS // 2):
+        if count <= MOST_LEVELS or letters <= (_MOST_LETTERS if index == fewer else _MOST_LETTERS // 2):
             items.append(names)
         elif index != fewer:
             items.append([f"the other{GLUE}{count:,}" if counts[fewer] else "any level"])

@@ -15,7 +15,6 @@ _TICK = Style(10.5, colour=palette.MUTED)
 _PADDING = 5
 _CHART_GAP = 13
 _ROW_GAP = 2
-_FADED = 0.4
 
 
 class Ends:
@@ -69,15 +68,14 @@ class Ends:
 
     def _colour(self, place: int, colour: str) -> str:
         is_aside = self._excerpt.case is not None and not self._excerpt.on_path[place]
-        return palette.tint(colour, _FADED) if is_aside else colour
+        return palette.tint(colour, palette.FADED) if is_aside else colour
 
     def _answer(self, place: int, width: float) -> Block:
         node, room = self._excerpt.nodes[place], width - 2 * _PADDING
         if self._excerpt.is_folded[place]:
-            leaves, common = self._outcomes.folded(node)
-            return wrap(leaves, _FIGURE._replace(bold=True), room + 10).above(
-                wrap(common, _TICK, room + 10)
-            )
+            common, leaves = self._outcomes.folded(node)
+            block = wrap(common, _FIGURE._replace(bold=True), room + 8)
+            return block.above(wrap(leaves.replace(" ", GLUE), _TICK._replace(colour=palette.INK)))
         ink = palette.ink_on(self._colour(place, self._outcomes.colour(node)))
         return wrap(self._outcomes.answers.prediction(node), _ANSWER._replace(colour=ink), room)
 
@@ -85,21 +83,23 @@ class Ends:
         node, outcomes, answers = self._excerpt.nodes[place], self._outcomes, self._outcomes.answers
         is_leaf = not self._excerpt.is_folded[place]
         names_a_class = outcomes.has_classes and (is_leaf or outcomes.has_majority(node))
-        interval = answers.interval(node).replace(" to", GLUE + "to")
+        has_interval = names_a_class or not outcomes.has_classes
         return {
-            "its share": outcomes.share(node) if names_a_class else "",
-            "95% interval": interval if names_a_class or not outcomes.has_classes else "",
+            "share": outcomes.share(node) if names_a_class else "",
+            "95% interval": outcomes.interval(node).replace(" ", GLUE) if has_interval else "",
             "probability": percent(answers.value[node]) if answers.is_adjusted and is_leaf else "",
-        } | self._excerpt.facts(place)
+            "rows": f"{answers.rows[node]:,}",
+        } | self._excerpt.extras(place)
 
     def _draw_answer(self, scene: Scene, place: int, x: float, top: float) -> None:
         width, height, block = self.widths[place], self._box_height, self._answers[place]
         if self._excerpt.is_folded[place]:
+            fill = self._colour(place, self._outcomes.folded_colour(self._excerpt.nodes[place]))
             for sheet in 2, 1, 0:
                 size = width - 8 * sheet, height
                 role = "mark" if sheet else "box"
                 scene.box(
-                    x, top + 3 * sheet, *size, palette.PAPER, palette.OUTLINE, radius=5, role=role
+                    x, top + 3 * sheet, *size, fill, palette.OUTLINE, radius=5, role=role
                 )
         else:
             fill = self._colour(place, self._outcomes.colour(self._excerpt.nodes[place]))
@@ -111,7 +111,7 @@ class Ends:
         node, height, width = self._excerpt.nodes[place], self._chart_height, self._bar_width
         has_classes = self._outcomes.has_classes
         for start, stop, colour, _ in self._outcomes.bar(node):
-            fill = self._colour(place, colour if has_classes else palette.tint(colour, 0.6))
+            fill = self._colour(place, colour if has_classes else palette.tint(colour, 0.7))
             scene.box(x, floor - stop * height, width, (stop - start) * height, fill)
             if has_classes and start:
                 y = floor - start * height
@@ -120,7 +120,7 @@ class Ends:
         ink = self._colour(place, palette.INK)
         if not has_classes:
             draw_whisker(scene, x, low, high, ink)
-            scene.box(x, estimate - 2.25, 4.5, 4.5, palette.PAPER, ink, radius=2.25)
+            scene.box(x, estimate - 2.5, 5, 5, ink, radius=2.5)
         elif self._table.get("95% interval", {}).get(place):
             draw_whisker(scene, x + width / 2 + 6, low, high, ink)
 

@@ -15,7 +15,7 @@ from plaintree.views.picture.branches import Fork, fork, splits_in_context
 from plaintree.views.picture.outcomes import Outcomes
 from plaintree.views.text import top_splits
 
-USUAL_ENDS = 24
+USUAL_ENDS = 20
 MOST_ENDS = 1000
 
 
@@ -71,10 +71,9 @@ class Excerpt:
         parent = int(self.top.parents[place])
         return self.forks[parent].answers[place != parent + 1] if place else ""
 
-    def facts(self, place: int) -> dict[str, str]:
-        """What is told of any node's rows, by what it is."""
-        node, tree = self.nodes[place], self.model.tree
-        facts = {"rows": f"{tree.n_node_samples[node]:,}"}
+    def extras(self, place: int) -> dict[str, str]:
+        """What is told of a node only on request, by what it is."""
+        node, tree, facts = self.nodes[place], self.model.tree, {}
         if self.choices.impurity:
             facts[self.model.criterion.replace("_", " ")] = rounded(tree.impurity[node], 3)
         if self.choices.node_ids:
@@ -95,8 +94,9 @@ class Excerpt:
         tree, folded = self.model.tree, self.is_folded.sum()
         leaves = counted(tree.n_leaves, "leaf", "leaves")
         if folded:
-            hidden = tree.n_leaves - len(self.ends) + folded
-            leaves += f", {hidden:,} of them folded into {counted(folded, 'stack')}"
+            shown = len(self.ends) - folded
+            leaves += f": {shown:,} shown, and {tree.n_leaves - shown:,}" if shown else ","
+            leaves += f" folded into {counted(folded, 'stack')}"
         parts = [
             counted(tree.n_node_samples[0], "training row"),
             leaves,

@@ -1,7 +1,7 @@
-"""Place a tree's boxes as close together as they can go, with its ends on one baseline.
+"""Place a tree's boxes side by side, as close together as they can go.
 
-The page is cut into bands: for each depth one of questions and one of answers, and last the ends.
-A subtree's outline is how far left and right it reaches in each band.
+The page is cut into bands wherever a box starts or stops. A subtree's outline is how far left and
+right it reaches in each band, and two subtrees are pushed together until their outlines touch.
 """
 
 from collections.abc import Sequence
@@ -12,45 +12,56 @@ import numpy as np
 from plaintree.arrays import Floats
 from plaintree.model.tree import Tree
 
+_GAP = 6
+_SHOULDER = 8  # how far inside a box's corner a ribbon must leave, if not well outside
+
+
+class Slot(NamedTuple):
+    """A rectangle that is centred on its node, wherever that comes to be."""
+
+    top: float
+    bottom: float
+    width: float
+
 
 class Room(NamedTuple):
-    """The widths that a node takes: of its box, of the answer above it, and of its ribbon."""
+    """What a node takes up: its box, the ribbon that comes down to it, and the answer on that."""
 
-    box: float
-    answer: float
-    ribbon: float
+    box: Slot
+    ribbon: Slot
+    answer: Slot
 
 
-def spread_out(
-    tree: Tree, rooms: Sequence[Room], gap: float, end_gap: float
-) -> tuple[Floats, float]:
-    """The centre of each node, from 0 at the left edge; and the whole width."""
-    n_bands = 2 * tree.max_depth + 1
-    gaps = np.append(np.full(n_bands - 1, gap), end_gap)
-    offsets = np.zeros(tree.node_count)
-    outlines: dict[int, tuple[Floats, Floats]] = {}
+class Layout(NamedTuple):
+    centres: Floats  # from 0 at the left edge
+    box_widths: list[float]
+    width: float
+
+
+def spread_out(tree: Tree, rooms: Sequence[Room]) -> Layout:
+    """Each split lies midway between its children."""
+    cuts = np.unique([slot[:2] for room in rooms for slot in room])
+    offsets, box_widths = np.zeros(tree.node_count), [room.box.width for room in rooms]
+    outlines: dict[int, Floats] = {}  # each a row for leftward, and one for rightward
     for node in range(tree.node_count - 1, -1, -1):
-        room, band = rooms[node], 2 * int(tree.depths[node])
-        if tree.is_leaf[node]:
-            rightward = np.full(n_bands, -np.inf)
-            rightward[band:], rightward[-1] = room.ribbon / 2, room.box / 2
-            leftward = rightward.copy()
-        else:
+        box, ribbon, answer = rooms[node]
+        outline = np.full((2, len(cuts)), -np.inf)
+        if not tree.is_leaf[node]:
             first, second = node + 1, int(tree.children_right[node])
-            (first_left, first_right), (second_left, second_right) = map(
-                outlines.pop, (first, second)
-            )
-            half = (first_right + second_left + gaps).max() / 2
+            left, right = outlines.pop(first), outlines.pop(second)
+            half = ((left[1] + right[0]).max() + _GAP) / 2
             offsets[first], offsets[second] = -half, half
-            leftward = np.maximum(first_left + half, second_left - half)
-            rightward = np.maximum(first_right - half, second_right + half)
-            leftward[band] = max(room.box / 2, half + rooms[first].ribbon / 2)
-            rightward[band] = max(room.box / 2, half + rooms[second].ribbon / 2)
-        if node:
-            leftward[band - 1] = rightward[band - 1] = max(room.answer, room.ribbon) / 2
-        outlines[node] = leftward, rightward
-    leftward, rightward = outlines[0]
-    offsets[0] = leftward.max()
+            apart = np.array([[half], [-half]])
+            outline = np.maximum(left + apart, right - apart)
+            reach = half + max(rooms[first].ribbon.width, rooms[second].ribbon.width) / 2
+            if half - _SHOULDER < box.width / 2 < reach + _SHOULDER:
+                box_widths[node] = 2 * (reach + _SHOULDER)
+            box = box._replace(width=max(box_widths[node], 2 * reach))
+        for top, bottom, width in box, ribbon, answer:
+            bands = slice(*np.searchsorted(cuts, (top, bottom)))
+            outline[:, bands] = np.maximum(outline[:, bands], width / 2)
+        outlines[node] = outline
+    offsets[0] = outlines[0][0].max()
     for node in range(1, tree.node_count):
         offsets[node] += offsets[tree.parents[node]]
-    return offsets, float(leftward.max() + rightward.max())
+    return Layout(offsets, box_widths, float(outlines[0].max(axis=1).sum()))

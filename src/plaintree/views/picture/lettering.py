@@ -20,8 +20,9 @@ _FAMILIES = ("Arial", "Liberation Sans", "Arimo", "DejaVu Sans")
 _LEADING = 1.24
 _LONGEST_TEXT = 400  # characters
 _LONGEST_WORD = 13  # in font sizes; a longer one is broken anywhere
-_BREAKS = re.compile(
-    r"(?<=[ _/])(?=\S)|(?<=[^\W\d]{2}[-.])(?=[^\W\d])|(?<=[a-z]{3})(?=[A-Z][a-z]{2})"
+_WORDS = re.compile(r"(?<= )(?=[^ ])")
+_JOINTS = re.compile(
+    r"(?<=[_/])(?=\S)|(?<=[^\W\d]{2}[-.])(?=[^\W\d])|(?<=[a-z]{3})(?=[A-Z][a-z]{2})"
 )
 GLUE = "\N{NO-BREAK SPACE}"  # drawn as a space, but no line ends there
 
@@ -69,8 +70,8 @@ def wrap(text: str, style: Style, width: float = math.inf) -> Block:
     room = max(width / style.size, math.sqrt(_width(text, style.bold) * _LEADING))
     pieces = [
         (piece, _width(piece.rstrip(" "), style.bold), _width(piece, style.bold))
-        for word in _BREAKS.split(text)
-        for piece in ([word] if _width(word, style.bold) <= _LONGEST_WORD else _letters(word))
+        for word in _WORDS.split(text)
+        for piece in _pieces(word, style.bold, room)
     ]
     room = max(room, *(bare for _, bare, _ in pieces))
     lines, used = [""], 0.0
@@ -103,6 +104,14 @@ def quiet_fonts() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
+
+
+def _pieces(word: str, bold: bool, room: float) -> Iterator[str]:
+    """A word that is too long breaks at its joints, and failing those between any two letters."""
+    for part in [word] if _width(word.rstrip(" "), bold) <= room else _JOINTS.split(word):
+        is_solid = part.isascii() or not any(unicodedata.east_asian_width(c) == "W" for c in part)
+        fits = _width(part, bold) <= max(room, _LONGEST_WORD if is_solid else _LONGEST_WORD / 3)
+        yield from [part] if fits else _letters(part)
 
 
 def _letters(word: str) -> list[str]:

@@ -74,13 +74,24 @@ class Outcomes:
         """Of the rows, those in the predicted class."""
         return percent(self.answers.shares[node, self.answers.winner[node]])
 
+    def interval(self, node: int) -> str:
+        """The 95% interval in little room: `92–98%`, or `± 97`."""
+        text, answers = self.answers.interval(node), self.answers
+        if self.has_classes:
+            return text.replace("% to >", " to >").replace("% to ", "–")
+        return text and f"± {rounded(answers.high[node] - answers.value[node], 2)}"
+
     def folded(self, node: int) -> tuple[str, str]:
-        """How many leaves lie under a node, and what their rows have in common."""
-        answers = self.answers
+        """What the rows under a node have in common, and how many leaves hold them."""
+        answer = self.answers.prediction(node)
         leaves = counted((int(self._model.tree.subtree_sizes[node]) + 1) // 2, "leaf", "leaves")
         if not self.has_classes:
-            return leaves, f"{answers.prediction(node)} overall"
-        return leaves, f"mostly {answers.prediction(node)}" if self.has_majority(node) else "mixed"
+            return f"{answer} overall", leaves
+        return f"mostly {answer}" if self.has_majority(node) else "mixed", leaves
+
+    def folded_colour(self, node: int) -> str:
+        is_mixed = self.has_classes and not self.has_majority(node)
+        return palette.PAPER if is_mixed else palette.tint(self.colour(node), 0.22)
 
     def has_majority(self, node: int) -> bool:
         return bool(self.answers.shares[node, self.answers.winner[node]] > 0.5)

@@ -11,11 +11,12 @@ OUTLINE = "#9aa4af"
 RULE = "#dfe3e8"
 OTHER = "#cfd4da"
 PAPER = "#ffffff"
+FADED = 0.36  # the strength of what lies off a highlighted path
 
 # Each differs from those before it in lightness, by as much as is left.
-CLASSES = ("#1d5490", "#f6b445", "#2f9c8b", "#40204f", "#cbe7f7", "#c2492b", "#e08ab8", "#6b6b1f")
+CLASSES = ("#1d5490", "#f6b445", "#2f9c8b", "#40204f", "#b3dcf5", "#c2492b", "#e08ab8", "#6b6b1f")
 
-_RAMP = np.array([to_rgb(stop) for stop in ("#fbeec1", "#a9d8b0", "#4aa8b5", "#2468a2", "#1b2f6b")])
+_RAMP = np.array([to_rgb(stop) for stop in ("#f2d066", "#8cc684", "#3aa0a8", "#2266a2", "#1b2f6b")])
 _GOLDEN_TURN = 0.381966
 
 

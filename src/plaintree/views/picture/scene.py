@@ -1,4 +1,4 @@
-"""Shapes and lines of text at places in pixels, counted from the top left; and drawing them."""
+"""Shapes and lines of text at places in pixels, with y running down; and drawing them."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -32,7 +32,7 @@ class Scene:
     """What is added later lies on top, and text above all."""
 
     def __init__(self) -> None:
-        self.width = self.height = 0.0
+        self.left = self.top = self.width = self.height = 0.0
         self._shapes: list[Shape] = []
         self._lines: list[tuple[float, float, Line, Align]] = []
 
@@ -85,11 +85,10 @@ class Scene:
         """Draw on a picture of the scene's own size, or as large as fits on `ax`."""
         if ax is None:
             ax = Picture.of_size(self.width, self.height).add_axes((0, 0, 1, 1))
-        ax.set(xlim=(0, self.width), ylim=(self.height, 0), aspect="equal")
+        left, top, right, bottom = self.left, self.top, self.left + self.width, self.top + self.height
+        ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
         ax.set_axis_off()
-        page = _rounded(
-            [(0, 0), (self.width, 0), (self.width, self.height), (0, self.height)], [0] * 4
-        )
+        page = _rounded([(left, top), (right, top), (right, bottom), (left, bottom)], [0] * 4)
         scaler = _Scaler()
         for path, fill, stroke, thickness, role in [
             Shape(page, PAPER, None, 0, "page"),

@@ -1,15 +1,15 @@
 """The picture of a tree: questions joined by ribbons of rows, above a baseline of answers."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from plaintree.views.numerals import counted
 from plaintree.views.picture import palette
 from plaintree.views.picture.ends import Ends
 from plaintree.views.picture.excerpt import Excerpt
 from plaintree.views.picture.key import draw_key
-from plaintree.views.picture.layout import Room, spread_out
+from plaintree.views.picture.layout import Room, Slot, spread_out
 from plaintree.views.picture.lettering import GLUE, Block, Style, wrap
 from plaintree.views.picture.scene import Scene
 
@@ -22,7 +22,8 @@ _ANSWER = Style(12)
 _FACTS = Style(10.5, colour=palette.MUTED)
 _MARGIN = 20
 _NARROWEST = 620
-_WIDEST_RIBBON, _THINNEST_RIBBON = 24, 1.2
+_WIDEST_RIBBON, _THINNEST_RIBBON = 28, 1.5
+_MOST_ENDS_TO_FIT = 40
 
 
 class Spacing(NamedTuple):
@@ -36,95 +37,83 @@ class Spacing(NamedTuple):
     chart: float
 
 
-_AIRY = Spacing(210, 130, 104, 26, 17, 76)
-_SPACINGS = [_AIRY] + [
-    Spacing(question, answer, end, end_gap, stem, chart)
-    for question, answer, end, end_gap in [
-        (190, 120, 88, 14),
-        (170, 105, 72, 8),
-        (150, 90, 62, 5),
-        (125, 76, 58, 4),
-        (105, 60, 54, 4),
-        (85, 60, 50, 4),
+_SPACINGS = [Spacing(210, 130, 104, 22, 18, 84)] + [
+    Spacing(*widths, *heights)
+    for widths in [
+        (190, 120, 86, 10),
+        (170, 105, 70, 4),
+        (150, 92, 60, 0),
+        (135, 76, 54, 0),
+        (110, 62, 50, 0),
     ]
-    for stem, chart in [(13, 68), (8, 60), (5, 52)]
+    for heights in [(14, 76), (9, 64), (5, 52)]
 ]
+_SPACING_OF_MANY = _SPACINGS[7]
 
 
 def tree_scene(excerpt: Excerpt) -> Scene:
     """The airiest arrangement that fits a screen, or else about the one that comes nearest."""
+    if len(excerpt.ends) > _MOST_ENDS_TO_FIT:
+        return _Arrangement(excerpt, _SPACING_OF_MANY).scene()
     best, best_scale = Scene(), 0.0
-    for spacing in _SPACINGS if len(excerpt.ends) <= 60 else _SPACINGS[7:8]:
+    for spacing in _SPACINGS:
+        if len(excerpt.ends) * spacing.end > SCREEN[0] and spacing.end > _SPACING_OF_MANY.end:
+            continue
         scene = _Arrangement(excerpt, spacing).scene()
         scale = min(SCREEN[0] / scene.width, SCREEN[1] / scene.height)
         if scale >= 1:
             return scene
-        if scale > 1.01 * best_scale:
+        if scale > 1.02 * best_scale:
             best, best_scale = scene, scale
     return best
 
 
 class _Arrangement:
-    """Lists are by place in the excerpt."""
+    """Lists are by place in the excerpt. Heights count from the top of the root's box."""
 
     def __init__(self, excerpt: Excerpt, spacing: Spacing) -> None:
-        self._excerpt, self._spacing, top = excerpt, spacing, excerpt.top
-        places = range(top.node_count)
+        self._excerpt, self._spacing = excerpt, spacing
+        places = range(excerpt.top.node_count)
         self._ends = Ends(excerpt, spacing.end, spacing.chart)
         self._questions = [self._question(place) for place in places]
         self._answers = [self._answer(place) for place in places]
-        shares = top.n_node_samples / top.n_node_samples[0]
-        self._ribbons = np.maximum(_WIDEST_RIBBON * shares, _THINNEST_RIBBON).tolist()
-        self._rooms = [
-            Room(
-                self._ends.widths.get(place, self._questions[place].width + 14),
-                self._answers[place].width + 6,
-                self._ribbons[place],
-            )
-            for place in places
-        ]
-        self._box_heights = self._tallest([block.height + 8 for block in self._questions])[:-1]
-        self._answer_heights = self._tallest([block.height + 2 for block in self._answers])[1:]
+        self._rooms = self._stack_up()
+        self._layout = spread_out(excerpt.top, self._rooms)
 
     def scene(self) -> Scene:
         excerpt, ends, scene = self._excerpt, self._ends, Scene()
-        centres, width = spread_out(excerpt.top, self._rooms, 6, self._spacing.end_gap)
-        first = excerpt.ends[0]
+        (centres, _, width), first = self._layout, excerpt.ends[0]
         overhang = max(0, ends.gutter - (centres[first] - ends.widths[first] / 2))
         page = max(_NARROWEST, overhang + width)
-        centres = (centres + _MARGIN + overhang + (page - overhang - width) / 2).tolist()
         heading = wrap(excerpt.title, _TITLE, page).above(wrap(excerpt.subtitle, _SUBTITLE, page))
-        scene.write(heading, _MARGIN, _MARGIN - 4, "left")
-        steps = self._box_heights + self._answer_heights + 2 * self._spacing.stem
-        tops = (_MARGIN + heading.height + 10 + np.cumsum([0, *steps])).tolist()
+        left, top = _MARGIN + overhang + (page - overhang - width) / 2, _MARGIN + heading.height + 10
+        scene.write(heading, _MARGIN - left, _MARGIN - 4 - top, "left")
         for place in range(1, len(centres)):
-            self._draw_branch(scene, place, centres, tops)
+            self._draw_branch(scene, place)
         for place in excerpt.forks:
-            self._draw_question(scene, place, centres[place], tops)
-        ends.draw(scene, centres, tops[-1])
-        bottom = draw_key(scene, excerpt, _MARGIN, tops[-1] + ends.height + 4, page)
-        scene.width, scene.height = round(page + 2 * _MARGIN), round(bottom + _MARGIN - 6)
+            self._draw_question(scene, place)
+        baseline = self._rooms[first].box.top
+        ends.draw(scene, centres.tolist(), baseline)
+        bottom = draw_key(scene, excerpt, _MARGIN - left, baseline + ends.height + 4, page)
+        scene.left, scene.width = -left, round(page + 2 * _MARGIN)
+        scene.top, scene.height = -top, round(top + bottom + _MARGIN - 6)
         return scene
-
-    def _tallest(self, heights: Sequence[float]) -> np.ndarray:
-        by_depth = np.zeros(self._excerpt.top.max_depth + 1)
-        np.maximum.at(by_depth, self._excerpt.top.depths, heights)
-        return by_depth
 
     def _room_under(self, place: int) -> float:
         """How much wider text may be for the ends that lie under it anyway."""
         n_ends = (self._excerpt.top.subtree_sizes[place] + 1) // 2
-        return float(min(2.4, 0.45 + 0.55 * n_ends))
+        return float(min(2.6, 0.4 + 0.6 * n_ends))
 
     def _question(self, place: int) -> Block:
         excerpt = self._excerpt
         if place not in excerpt.forks:
             return Block()
-        width = self._spacing.question * self._room_under(place) / 1.55
+        width = self._spacing.question * self._room_under(place) / 1.6
         block = wrap(excerpt.forks[place].question, _QUESTION, width)
-        facts = excerpt.facts(place)
-        told = [f"{facts.pop('rows')}{GLUE}rows", *(GLUE.join(fact) for fact in facts.items())]
-        block = block.above(wrap(", ".join(told), _FACTS, max(width, block.width)))
+        facts = [counted(excerpt.top.n_node_samples[place], "row")]
+        facts += map(" ".join, excerpt.extras(place).items())
+        told = ", ".join(fact.replace(" ", GLUE) for fact in facts)
+        block = block.above(wrap(told, _FACTS, max(width, block.width)))
         if excerpt.case is not None and excerpt.on_path[place]:
             value = excerpt.case.words(int(excerpt.top.feature[place]))
             block = block.above(wrap(f"this row: {value}", _ANSWER, max(width, block.width)))
@@ -135,36 +124,56 @@ class _Arrangement:
         width = self._spacing.answer * self._room_under(place)
         return wrap(self._excerpt.answer(place), style, width)
 
-    def _draw_branch(
-        self, scene: Scene, place: int, centres: list[float], tops: list[float]
-    ) -> None:
-        excerpt, x, width = self._excerpt, centres[place], self._ribbons[place]
-        parent, above = excerpt.top.parents[place], excerpt.top.depths[place] - 1
-        start = centres[parent], tops[above] + self._box_heights[above] / 2
-        end_y = tops[-1]
-        if place in excerpt.forks:
-            end_y = tops[above + 1] + self._box_heights[above + 1] / 2
-        radius = min(width / 2 + 9, abs(x - start[0]))
-        strength = 0.7 if excerpt.case is None else 1 if excerpt.on_path[place] else 0.25
-        if excerpt.on_path[place]:
-            scene.ribbon(start, (x, end_y), radius, -width / 2 - 2, width / 2 + 2, palette.INK)
-        # Each stripe reaches under those after it, so that no seam shows between them.
-        for part in excerpt.outcomes.mix(excerpt.nodes[place]):
-            left, fill = (part.start - 0.5) * width, palette.tint(part.colour, strength)
-            scene.ribbon(start, (x, end_y), radius, left, width / 2, fill)
-        block = self._answers[place]
-        top = tops[above] + self._box_heights[above] + self._spacing.stem
-        top += (self._answer_heights[above] - block.height - 2) / 2
-        size = max(block.width + 4, width + 4), block.height + 2
-        scene.box(x, top, *size, palette.PAPER, role="box")
-        scene.write(block, x, top + 1)
+    def _stack_up(self) -> list[Room]:
+        """Questions of one depth stand in a row. A long answer above an end may hang past it."""
+        tree, stem = self._excerpt.top, self._spacing.stem
+        depths, splits = tree.depths, ~tree.is_leaf
+        boxes = np.array([block.height + 8 for block in self._questions])
+        answers = np.array([block.height + 2 for block in self._answers])
+        box_rows, answer_rows = np.zeros((2, tree.max_depth + 1))
+        np.maximum.at(box_rows, depths[splits], boxes[splits])
+        np.maximum.at(answer_rows, depths[splits], answers[splits])
+        row_bottoms = np.cumsum(box_rows + answer_rows + 2 * stem) - answer_rows[0] - 2 * stem
+        middles = (row_bottoms - box_rows / 2)[depths]
+        answer_tops = row_bottoms[depths - 1] + stem
+        answer_tops += np.maximum(answer_rows[depths] - answers, 0) / 2
+        baseline = (answer_tops + answers + stem)[1:].max(initial=0)
+        ribbons = _WIDEST_RIBBON * tree.n_node_samples / tree.n_node_samples[0]
+        rooms = []
+        for place, width in enumerate(np.maximum(ribbons, _THINNEST_RIBBON).tolist()):
+            if splits[place]:
+                end, half = middles[place], boxes[place] / 2
+                box = Slot(end - half, end + half, self._questions[place].width + 14)
+            else:
+                end = baseline
+                box = Slot(end, end + 1, self._ends.widths[place] + self._spacing.end_gap)
+            top, text_width = answer_tops[place], max(width, self._answers[place].width)
+            ribbon = Slot(middles[tree.parents[place]], end, width)
+            answer = Slot(top, top + answers[place], text_width + 4)
+            rooms.append(Room(box, ribbon, answer) if place else Room(box, box, box))
+        return rooms
 
-    def _draw_question(self, scene: Scene, place: int, x: float, tops: list[float]) -> None:
-        block, depth = self._questions[place], self._excerpt.top.depths[place]
-        top = tops[depth] + (self._box_heights[depth] - block.height - 8) / 2
-        stroke, thickness = (
-            (palette.INK, 2) if self._excerpt.on_path[place] else (palette.OUTLINE, 1)
-        )
-        size = self._rooms[place].box, block.height + 8
+    def _draw_branch(self, scene: Scene, place: int) -> None:
+        excerpt, centres = self._excerpt, self._layout.centres
+        _, (top, bottom, width), answer = self._rooms[place]
+        start, end = (centres[excerpt.top.parents[place]], top), (centres[place], bottom)
+        radius = min(width / 2 + 8, abs(end[0] - start[0]))
+        strength = float(np.interp(width, (2, 8), (1, 0.78)))  # a thin line needs all its colour
+        if excerpt.on_path[place]:
+            scene.ribbon(start, end, radius, -width / 2 - 2, width / 2 + 2, palette.INK)
+        elif excerpt.case is not None:
+            strength *= palette.FADED
+        for part in excerpt.outcomes.mix(excerpt.nodes[place]):
+            left = (part.start - 0.5) * width
+            right = min((part.stop - 0.5) * width + 0.4, width / 2)  # so that no seam shows
+            scene.ribbon(start, end, radius, left, right, palette.tint(part.colour, strength))
+        size = answer.width + 2 * excerpt.on_path[place], answer.bottom - answer.top
+        scene.box(end[0], answer.top, *size, palette.PAPER, role="box")
+        scene.write(self._answers[place], end[0], answer.top + 1)
+
+    def _draw_question(self, scene: Scene, place: int) -> None:
+        x, (top, bottom, _) = self._layout.centres[place], self._rooms[place].box
+        stroke, thickness = (palette.INK, 2) if self._excerpt.on_path[place] else (palette.OUTLINE, 1)
+        size = self._layout.box_widths[place], bottom - top
         scene.box(x, top, *size, palette.PAPER, stroke, radius=6, thickness=thickness, role="box")
-        scene.write(block, x, top + 4)
+        scene.write(self._questions[place], x, top + 4)
