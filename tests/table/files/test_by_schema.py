@@ -54,6 +54,7 @@ def ordered(kind=Kind.NUMBER, **spelling):
         (ordered(form="1.234,5"), "1,234", 1.234),
         (ordered(form="1.234,5"), "12.5", 12.5),
         (ordered(form="1,234.5 US$"), "$1,234", 1234),
+        (ordered(form="1,234.5 years"), "1 year", 1),
         (ordered(Kind.INTEGER), "1,234", 1234),
         (ordered(Kind.DATE, form="%d/%m/%Y"), "01/02/2024", date(2024, 2, 1)),
         (ordered(Kind.DATE, form="%m/%d/%Y"), "01/02/2024", date(2024, 1, 2)),

@@ -54,6 +54,8 @@ TWINS = {
     "padded footer": CLEAN + ",,\nAll figures are provisional,,\n",
     "row count": CLEAN + "(4 rows)\n",
     "total": CLEAN + "Total,28.75,\n",
+    "total without a label": CLEAN + ",28.75,\n",
+    "total with another label": CLEAN + "All cities,28.75,\n",
     "second header": CLEAN.replace("Oslo,3", f"\nSouth region\n{HEADER}\nOslo,3"),
     "fence": f"```csv\n{CLEAN}```\n",
     "markdown": each_cell(" {} ", "|").replace("\n", "\n---|---|---\n", 1),

@@ -16,7 +16,7 @@ from plaintree.errors import DataError
 from plaintree.table.files.account import account
 from plaintree.table.files.cells import aligned
 from plaintree.table.files.gathering import gather
-from plaintree.table.files.meaning import SchemaReader, guess_meanings
+from plaintree.table.files.meaning import SchemaReader, ends_with_totals, guess_meanings
 from plaintree.table.files.names import find_column
 from plaintree.table.files.options import Options
 from plaintree.table.files.sources import Source, files_of, read_cells
@@ -115,6 +115,10 @@ def read_file(path: Source, **settings: Any) -> Reading:
     if target is not None and target not in meanings:
         raise DataError(f"The target {target!r} is among the ignored columns, or holds lists.")
     frame = pl.DataFrame({name: meaning.values for name, meaning in meanings.items()})
+    if ends_with_totals(frame):
+        note = f"Skipped {cells.place(frame.height - 1)}, which adds up the rows above it."
+        frame = frame[:-1]
+        cells = replace(cells, frame=frame, notes=(*cells.notes, note))
     spellings = {
         # What the user calls missing is so in later files too, whichever column it turns up in.
         name: spelling._replace(missing=tuple(sorted({*spelling.missing, *options.missing})))

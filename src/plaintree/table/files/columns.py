@@ -158,7 +158,10 @@ class ColumnReader:
     def _numbers(self) -> list[Meaning]:
         text, gaps = self._without_gaps(self.raw)
         marks = DECIMAL_MARKS if text.str.contains("[.,]").any() else DECIMAL_MARKS[:1]
-        parsed = {mark: numerals.parse_numbers(text, mark) for mark in marks}
+        known = self.known
+        word = numerals.unit_of(known.spelling.form) if known else ""
+        word = word or numerals.shared_word(text.drop_nulls().head(10 * PROBE_SIZE).unique())
+        parsed = {mark: numerals.parse_numbers(text, mark, word) for mark in marks}
         best = max(parsed.values(), key=lambda numbers: numbers.values.count())
         if not self.known and self._is_code(best.values, text):
             raise _NotOfThatKind
@@ -168,17 +171,19 @@ class ColumnReader:
         ]
         meanings = self._best(text, meanings, "a number")
         if best.units is not None:
-            self._check_units(text, best.units)
+            self._check_units(text, best.units, best.values, word)
         return [meaning._replace(values=self._finished(meaning.values)) for meaning in meanings]
 
-    def _check_units(self, text: pl.Series, units: pl.Series) -> None:
+    def _check_units(self, text: pl.Series, units: pl.Series, values: pl.Series, word: str) -> None:
         known = self.known
         usual = str(units.drop_nulls().mode().min())
+        usual = usual if known else word or usual
         if known and (learnt := numerals.unit_of(known.spelling.form)):
             usual = learnt if not usual.endswith(learnt) and not learnt.endswith(usual) else usual
         elif known and usual == "%" and -1 <= known.low <= known.high <= 1:
             usual = "shares of 1"
-        if (is_other := (units != usual).fill_null(False)).any():
+        is_share = units.is_null() & values.abs().is_between(0, 1, "none") & (usual == "%")
+        if (is_other := ((units != usual) | is_share).fill_null(False)).any():
             raise DataError(
                 f"{self.cells.file}: column {shown(self.name)} is in {usual}, but has "
                 f"{self.cells.cite(text, is_other)}. Convert it to one unit"

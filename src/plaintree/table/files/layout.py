@@ -84,8 +84,10 @@ def _find_layout(grid: Grid, width: int, file: str, options: Options) -> Layout:
     body = grid.frame[header.first_data_row :]
     titles = [] if header.row is None else rows[header.row]
     names = [" ".join(title.split()) if "\n" in title else title for title in titles]
+    notes = []
     if _omits_row_names(names, body, width):
         names = ["", *names]
+        notes.append("The header is one name short, so the first column is taken for row names.")
     elif header.row is not None and any(map(_count_filled, body[:, len(names) : width])):
         raise _wrong_length(grid, header.row, width, file, "line")
     names += [""] * (grid.frame.width - len(names))
@@ -110,7 +112,6 @@ def _find_layout(grid: Grid, width: int, file: str, options: Options) -> Layout:
             f"once in the header, line {grid.lines[header.row or 0]}. Rename one, or if that "
             "line is data, add --no-header."
         )
-    notes = []
     if header.row is None:
         notes.append(f"Found no header, so the columns are column_1 to {positional(max(kept))}.")
     if aside:

@@ -1,5 +1,6 @@
 """Give every column of a table one meaning, using what the other columns and the model know."""
 
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -45,6 +46,23 @@ def guess_meanings(cells: Cells, options: Options, plain: dict[str, Meaning]) ->
         thread_count(None) if cells.frame.height >= PARALLEL_ROWS else 1,
     )
     return _settled(dict(zip(names, readings, strict=True)), {}, cells, options)
+
+
+def ends_with_totals(frame: pl.DataFrame) -> bool:
+    """Whether the last row holds only sums, and gaps or one label where the others hold more."""
+    if frame.height < 5:
+        return False
+    filled = [column.alias("") for column in frame if column[-1] is not None]
+    numbers = [column for column in filled if column.dtype.is_numeric()]
+    labels = len(filled) - len(numbers)
+    if labels > 1 or len(numbers) < 1 + (len(filled) == frame.width):
+        return False
+    return all(
+        math.isclose(column[:-1].cast(pl.Float64).sum(), column[-1], rel_tol=1e-6)
+        and (column[:-1].abs() > 0).sum() > 3
+        and column[-1] not in column[:-1]
+        for column in numbers
+    )
 
 
 class SchemaReader:

@@ -42,13 +42,13 @@ def _pattern(decimal: str) -> str:
 
 
 def looks_numeric(text: pl.Series) -> pl.Series:
-    text = _with_hyphens(text)
+    text = _without_word(_with_hyphens(text), shared_word(text))
     return text.str.contains(_pattern(".")) | text.str.contains(_pattern(","))
 
 
-def parse_numbers(text: pl.Series, decimal: str) -> Numbers:
+def parse_numbers(text: pl.Series, decimal: str, word: str = "") -> Numbers:
     """Read tidied text. A percentage keeps its scale: 12% is 12."""
-    text = _with_hyphens(text)
+    written, text = text, _without_word(_with_hyphens(text), word)
     text = text.set(~text.str.contains(_pattern(decimal)).fill_null(False), None)
     is_negative = text.str.contains(r"^[^0-9]*[-(]|-$")
     bare, units = text, None
@@ -62,19 +62,35 @@ def parse_numbers(text: pl.Series, decimal: str) -> Numbers:
     if values.null_count() > digits.null_count():
         values = digits.cast(pl.Float64, strict=False)
     values = (0 - values).zip_with(is_negative.fill_null(False), values).alias(text.name)
-    is_plain = text.cast(pl.Float64, strict=False).equals(values.cast(pl.Float64))
-    return Numbers(values, "" if is_plain else _form(decimal, units), units)
+    is_plain = written.cast(pl.Float64, strict=False).equals(values.cast(pl.Float64))
+    unit = word or ("" if units is None else str(units.drop_nulls().first() or ""))
+    return Numbers(values, "" if is_plain else _form(decimal, unit), units)
+
+
+def shared_word(text: pl.Series) -> str:
+    """The unit after most of many different numbers, such as "bhp" or "year(s)"; or ""."""
+    words = text.str.extract(r"^[-+]?[\d.,]+ (\p{L}[\p{L}/\d]*)$").drop_nulls()
+    if len(words) <= 10:
+        return ""
+    word = str(words.mode().min())
+    is_shared = (words.str.strip_suffix("s") == word.removesuffix("s")).sum() >= 0.8 * len(text)
+    return word if is_shared else ""
+
+
+def _without_word(text: pl.Series, word: str) -> pl.Series:
+    if not word[:1].isalpha():
+        return text
+    return text.str.replace(rf"(\d) {pl.escape_regex(word.removesuffix('s'))}s?$", "$1")
 
 
 def _with_hyphens(text: pl.Series) -> pl.Series:
     return text.str.replace("[−–]", "-")
 
 
-def _form(decimal: str, units: pl.Series | None) -> str:
+def _form(decimal: str, unit: str) -> str:
     """An example of the spelling, from which `decimal_of` and `unit_of` read it back."""
     number = "1,234.5" if decimal == "." else "1.234,5"
-    unit = None if units is None else units.drop_nulls().first()
-    return f"{number} {unit!s}" if unit else number
+    return f"{number} {unit}".strip()
 
 
 def decimal_of(form: str) -> str:
