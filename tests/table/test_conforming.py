@@ -45,6 +45,7 @@ def read(data, schema=SHOP):
         np.array(list(ROW.values()), object),
         np.array([list(ROW.values())]),
         pd.Series(ROW),
+        next(pd.DataFrame([ROW]).itertuples()),
         pd.DataFrame([ROW]).iloc[:, ::-1].assign(extra=[[1, 2]]),
         pl.DataFrame([ROW]),
         ROW | {"floor": 10.0, "open": 0, "extra": object()},
@@ -76,6 +77,25 @@ def test_unseen_levels_are_reported_once_with_the_nearest_spelling():
         assert_array_equal(read(frame), [[2.5, 2, 2, 0]] * 5)
     assert len(caught) == 1
     assert "'city': 'Pariss' (did you mean 'Paris'?). Column 'floor': 3." in str(caught[0].message)
+
+
+def test_text_is_read_in_the_training_files_form(tmp_path):
+    path = tmp_path / "german.csv"
+    path.write_text("price;day;at\n1.234,5;25.03.2024;08:30\n7,25;26.03.2024;17:00\n")
+    schema = Schema(encode(path).columns, (), named=True)
+    rows = {"price": ["1.234", 2.5], "day": ["02.01.1970", None], "at": ["00:01", "01:00"]}
+    assert_array_equal(read(rows, schema), [[1234, 86_400e6, 60e6], [2.5, NAN, 3600e6]])
+    for make in dict, pl.DataFrame:
+        rows = make({"price": [1], "day": [dt.date(1970, 1, 1)], "at": [dt.time(0, 1)]})
+        assert_array_equal(read(rows, schema), [[1, 0, 60e6]])
+    with pytest.raises(DataError, match=r"price.*cheap.*row 1"):
+        read({"price": ["1,5", "cheap"], "day": [None] * 2, "at": [None] * 2}, schema)
+
+
+def test_years_as_column_labels_are_names():
+    frame = pd.DataFrame({2020: [1], 2021: [2]})
+    schema = Schema(encode(frame).columns, (), named=True)
+    assert_array_equal(read(frame.iloc[:, ::-1], schema), [[1, 2]])
 
 
 def test_numerals_match_levels_of_text():

@@ -40,7 +40,8 @@ class CellError(DataError):
     """A fault in a column whose name is not known here. Its message follows that name."""
 
     def of(self, subject: str) -> DataError:
-        return type(self)(f"{subject} {self}")
+        kind = CellTypeError if isinstance(self, TypeError) else DataError
+        return kind(f"{subject} {self}")
 
 
 class CellTypeError(CellError, TypeError):
@@ -158,8 +159,8 @@ def from_objects(items: Sequence[Any]) -> Cells:
     def all_are(*sorts: type) -> bool:
         return all(issubclass(each, sorts) for each in types)
 
-    if all_are(*_TIMES) or all_are(*_DURATIONS):
-        zoned = any(getattr(item, "tzinfo", None) for item in items)
+    if all_are(*_TIMES) or all_are(dt.time, *_DURATIONS):
+        zoned = all_are(*_TIMES) and any(getattr(item, "tzinfo", None) for item in items)
         return from_times(np.array([_as_numpy_time(item) for item in items]), zoned)
     if all_are(*_BOOLEANS) or all_are(np.float32):
         return from_array(np.array(items))
@@ -182,6 +183,8 @@ def _as_numbers(items: Sequence[Any], whole: bool) -> Cells:
 def _as_numpy_time(item: Any) -> Any:
     if hasattr(item, "asm8"):  # pandas' own, which may hold nanoseconds
         return item.asm8
+    if isinstance(item, dt.time):  # since midnight, as in files
+        item = dt.datetime.combine(_EPOCH, item, None) - _EPOCH
     if isinstance(item, dt.datetime):
         since = item.replace(tzinfo=None) - _EPOCH - (item.utcoffset() or dt.timedelta())
         return np.datetime64(since // _MICROSECOND, "us")

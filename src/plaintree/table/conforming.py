@@ -12,6 +12,7 @@ from plaintree.table.cells import CellError, Cells, from_objects
 from plaintree.table.encoding import for_each_column, parse_levels
 from plaintree.table.levels import LevelFinder, as_category, recode, used_levels
 from plaintree.table.schema import Column, Kind, Level, Schema
+from plaintree.table.series import from_polars
 from plaintree.table.sources import Source, hint, nearest, only_row, open_source
 from plaintree.table.table import Table
 
@@ -162,18 +163,39 @@ def _as_ordered(cells: Cells, column: Column) -> Array:
     wanted, found = _SORTS.get(column.kind, "numbers"), _SORTS.get(cells.kind, "numbers")
     if found == "levels":
         advice = f"but the model was fitted on {wanted} there. Correct it, or leave it missing."
-        return parse_levels(cells, lambda level: _parse(level, column), np.nan, advice)
+        known = _read_as_in_files(cells, column) if column.spelling.form else {}
+        return parse_levels(cells, lambda level: _parse(level, column, known), np.nan, advice)
     if found != wanted and not np.isnan(cells.values).all():
         raise CellError(f"holds {found}, but the model was fitted on {wanted} there. Convert it.")
     return cells.values
 
 
-def _parse(level: Any, column: Column) -> float:
-    """Text in a column of numbers or dates."""
+def _parse(level: Any, column: Column, known: dict[str, float]) -> float:
+    """Text in a column of numbers, dates or durations."""
+    if level in known:
+        return known[level]
     if level in column.spelling.missing or not str(level).strip():
         return np.nan
     if column.kind not in _SORTS:
         return float(level)
-    if column.kind is Kind.DURATION:
-        raise ValueError(level)
-    return float(from_objects([dt.datetime.fromisoformat(level.strip())]).values[0])
+    sort = dt.time if column.kind is Kind.DURATION else dt.datetime
+    return float(from_objects([sort.fromisoformat(str(level).strip())]).values[0])
+
+
+def _read_as_in_files(cells: Cells, column: Column) -> dict[str, float]:
+    """The value of each text, where the training file had a form of its own, such as 1.234,5."""
+    import polars as pl
+
+    from plaintree.table.files import cells as files
+    from plaintree.table.files.meaning import SchemaReader
+    from plaintree.table.files.options import Options
+
+    codes, firsts = np.unique(cells.values, return_index=True)
+    levels = [*cells.levels, None]
+    rows = {levels[c]: row for c, row in zip(codes, firsts.tolist(), strict=True)}
+    texts = [level for level in rows if isinstance(level, str)]
+    origin = files.Origin("The table", pl.Series([rows[text] for text in texts]), "row")
+    frame = pl.DataFrame({column.name: texts}, {column.name: pl.String})
+    read = SchemaReader(Schema((column,), (), named=True), Options())
+    values = from_polars(read(files.Cells(frame, (origin,), "text")).to_series()).values
+    return dict(zip(texts, values.tolist(), strict=True))

@@ -70,6 +70,8 @@ def from_polars(series: Any) -> Cells:
         # share all 64 bits are one in three billion.
         codes, firsts = number_keys(series.hash().to_numpy())
         return Cells(codes, Kind.CATEGORY, series.gather(firsts).to_list(), all_used=True)
+    if dtype == pl.Time:
+        return from_times(series.cast(pl.Duration("ns")).to_numpy())
     if dtype in (pl.Datetime, pl.Date, pl.Duration):
         return from_times(series.to_numpy(), zoned=bool(getattr(dtype, "time_zone", None)))
     if dtype == pl.Boolean or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)):

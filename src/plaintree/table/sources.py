@@ -141,8 +141,10 @@ def read_column(column: Any) -> Cells:
 
 
 def _names(labels: Sequence[Any]) -> list[str] | None:
-    """Labels with no text among them, such as pandas' 0, 1, 2, only give positions."""
-    return list(map(str, labels)) if any(isinstance(label, str) for label in labels) else None
+    """Labels of 0, 1, 2, which pandas gives to columns that have none, are only positions."""
+    if labels and type(labels[0]) is not str and list(labels) == list(range(len(labels))):
+        return None
+    return list(map(str, labels)) or None
 
 
 def _refuse_shape(shape: tuple[int, ...]) -> DataError:
@@ -211,6 +213,8 @@ def _from_mapping(data: Mapping[Any, Any]) -> Source:
 
 
 def _from_rows(rows: Sequence[Any], one_row: bool) -> Source:
+    if one_row and hasattr(rows, "_fields"):
+        rows = [rows]
     if not rows or is_single_value(rows[0]):
         if not (rows and one_row):
             raise _refuse_shape((len(rows),))
@@ -224,7 +228,8 @@ def _from_rows(rows: Sequence[Any], one_row: bool) -> Source:
             raise DataError(
                 f"Row {index} (counting from 0) lacks the first's {len(rows[0])} cells."
             )
-    return Source(None, len(rows), list(zip(*rows, strict=True)), from_objects)
+    names = _names(getattr(rows[0], "_fields", ()))
+    return Source(names, len(rows), list(zip(*rows, strict=True)), from_objects)
 
 
 def _from_file(path: Any, target: str | None, schema: Schema | None) -> Source:

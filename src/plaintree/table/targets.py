@@ -173,6 +173,8 @@ def _open_targets(y: Any) -> Source:
         flat = not y or is_single_value(y[0])
     else:
         y = y if hasattr(y, "shape") or hasattr(y, "__len__") else np.asarray(y)
+        if getattr(y, "shape", None) == ():
+            raise DataError(f"y must have a value for each row, or name a column. Got {y}.")
         flat = not isinstance(y, Mapping) and len(getattr(y, "shape", "r")) == 1
     if not flat:
         return (
