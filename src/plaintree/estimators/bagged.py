@@ -221,7 +221,8 @@ class Bagged(Estimator):
         figures: dict[str, Any] = {}
         if not (self.oob_score or self.oob_importance):
             return figures, Findings()
-        from plaintree.learn.out_of_bag import OutOfBag, likeliest, score_answers
+        from plaintree.learn.out_of_bag import OutOfBag
+        from plaintree.learn.scores import likeliest, score_answers
 
         targets, counts = training.problem.targets, training.schema.class_counts
         judge = OutOfBag(
@@ -238,7 +239,7 @@ class Bagged(Estimator):
                 f"{never:,} of {len(answers):,} rows were drawn by every tree, and are left out of "
                 "the out-of-bag score. Grow more trees."
             )
-        score = score_answers(answers[judged], targets[judged], counts)
+        score = score_answers(answers[judged], targets[judged], counts, "out of bag")
         figures["oob_score_"] = np.nan if score is None else score.value
         if callable(self.oob_score) and judged.any():
             guesses = likeliest(answers, counts) if counts else answers

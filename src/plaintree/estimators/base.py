@@ -33,6 +33,8 @@ class Fitted:
     def _table(self, X: Any) -> Table:
         """A path, frame, array or single row, read by the model's schema."""
         model = self._model
+        if isinstance(X, Table):  # held-out rows, on their way through a scorer
+            return X
         if (reader := _readers.get(model)) is None:
             reader = _readers[model] = Reader(model.schema, type(self).__name__)
         return reader.read(X, self.n_jobs)

@@ -14,6 +14,7 @@ from plaintree.estimators.explaining import Explaining
 from plaintree.estimators.exporting import Exporting
 from plaintree.estimators.parameters import RULES, Takes, check_parameters, one_of
 from plaintree.estimators.picturing import Picturing
+from plaintree.estimators.summarizing import Summarizing
 from plaintree.model.model import Model
 from plaintree.table.sources import open_source
 
@@ -27,6 +28,7 @@ class Estimator(
     Picturing,
     Explaining,
     Exporting,
+    Summarizing,
     Fitted,
     MultiOutputMixin,  # type: ignore[misc]
     BaseEstimator,  # type: ignore[misc]

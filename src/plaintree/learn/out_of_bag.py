@@ -8,10 +8,9 @@ import numpy as np
 
 from plaintree import progress
 from plaintree.arrays import Array, Floats
-from plaintree.engine.problem import safe_scale
 from plaintree.jit import inlined, kernel
 from plaintree.learn.forest import Bagging, draw
-from plaintree.model.findings import Score
+from plaintree.learn.scores import likeliest
 from plaintree.model.forest import Forest
 from plaintree.model.nodes import FLAG_BITS
 from plaintree.model.routing import goes_left
@@ -23,7 +22,6 @@ from plaintree.threads import run_all, stop_if_abandoned
 Result = TypeVar("Result")
 
 _CELLS_PER_BLOCK = 2**20
-_Z = 1.959963984540054
 
 
 class OutOfBag:
@@ -89,36 +87,6 @@ class OutOfBag:
             progress.report(stage, start / len(indices))
             results = run_all(attempt, indices[start : start + batch], self._threads)
             yield from (result for result in results if result is not None)
-
-
-def score_answers(answers: Floats, targets: Array, class_counts: Sequence[int]) -> Score | None:
-    """Accuracy or R², with its 95% interval. None for fewer than two rows."""
-    if (n_rows := len(targets)) < 2:
-        return None
-    if class_counts:
-        value = (likeliest(answers, class_counts) == targets).all(axis=1).mean()
-        baseline = (targets == [np.bincount(y).argmax() for y in targets.T]).all(axis=1).mean()
-        pull = _Z**2 / n_rows  # Wilson's interval
-        middle = (value + pull / 2) / (1 + pull)
-        reach = np.sqrt(value * (1 - value) * pull + pull**2 / 4) / (1 + pull)
-        figures = value, max(0, middle - reach), min(1, middle + reach), baseline
-    else:
-        scale = safe_scale(np.abs(targets).max())
-        errors = np.square((answers - targets) / scale)
-        spreads = np.square(targets / scale - (targets / scale).mean(axis=0))
-        variances = np.where(spreads.any(axis=0), spreads.mean(axis=0), np.inf)
-        ratios = errors.mean(axis=0) / variances
-        influences = ((errors - ratios * spreads) / variances).mean(axis=1)  # the delta method
-        value, reach = 1 - ratios.mean(), _Z * influences.std() / np.sqrt(n_rows)
-        figures = value, value - reach, min(1, value + reach), 0
-    value, low, high, baseline = map(float, figures)
-    return Score("accuracy" if class_counts else "R²", value, low, high, baseline, "out of bag")
-
-
-def likeliest(shares: Floats, class_counts: Sequence[int]) -> Array:
-    """The class index of each output, as (rows, outputs)."""
-    parts = np.split(shares, np.cumsum(class_counts)[:-1], axis=1)
-    return np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
 
 def _guesses(tree: Tree) -> Array:

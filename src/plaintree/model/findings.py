@@ -28,3 +28,5 @@ class Findings(NamedTuple):
     score: Score | None = None
     size_curve: tuple[Size, ...] = ()
     notes: tuple[str, ...] = ()  # sentences for the user: what was set aside, what looks wrong
+    shrinkage: float = 0.0  # as how many rows a parent's answer counts in each of its children's
+    split_order: tuple[int, ...] = ()  # the tree of n leaves makes the first n - 1 of these splits

@@ -1,0 +1,173 @@
+"""A grown tree as a ladder of smaller ones, and how each rung does on rows that it never saw."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.engine.pruning import node_costs, split_gains, strengths
+from plaintree.jit import kernel
+from plaintree.model.tree import Tree
+
+
+@kernel
+def _shrink(parents: Array, shares: Floats, answers: Floats, pull: float, shrunk: Floats) -> None:
+    for node in range(len(parents)):
+        own, parent = shares[node] / (shares[node] + pull), parents[node]
+        for part in range(answers.shape[1]):
+            answer = answers[node, part]
+            if node:
+                answer = own * answer + (1 - own) * shrunk[parent, part]
+            shrunk[node, part] = answer
+
+
+@kernel
+def _judge_nodes(
+    answers: Floats, tallies: Floats, class_starts: Array, losses: Floats, misses: Floats
+) -> None:
+    """What each node would lose and miss on its held-out rows, were it a leaf."""
+    for node in range(len(answers)):
+        answer, tally, weight = answers[node], tallies[node, 2:], tallies[node, 0]
+        squares, wrong = tallies[node, 1], 0.0
+        for part in range(len(answer)):
+            squares += answer[part] * (weight * answer[part] - 2 * tally[part])
+        for output in range(len(class_starts) - 1):
+            likeliest = class_starts[output]
+            for part in range(likeliest, class_starts[output + 1]):
+                likeliest = part if answer[part] > answer[likeliest] else likeliest
+            wrong += weight - tally[likeliest]
+        losses[node], misses[node] = squares + wrong, wrong if len(class_starts) > 1 else squares
+
+
+class Grid(NamedTuple):
+    """The trees to choose among."""
+
+    pulls: Floats  # how much a parent's answer counts, as a share of the tree's whole weight
+    sizes: Array  # leaves
+
+    @staticmethod
+    def of(most_leaves: int, n_rows: int, size_step: float = 1.06) -> "Grid":
+        pulls = 3.0 ** -np.arange(24, 0, -1)
+        pulls = pulls[(pulls * n_rows > 0.2) & (pulls * n_rows < 1000)]
+        steps = np.arange(np.log(most_leaves) / np.log(size_step))
+        sizes = np.unique(np.append(np.rint(size_step**steps), most_leaves))
+        return Grid(np.append(0.0, pulls), sizes.astype(np.intp))
+
+
+class Trial(NamedTuple):
+    """Sums over some held-out rows. The arrays are (pulls, sizes)."""
+
+    losses: Floats  # squared errors, of numbers or of probabilities; plus `misses`, for classes
+    misses: Floats  # the weight of the wrong classes, or the squared errors
+    whole: float  # the misses that would score 0: all the weight, or those of one leaf
+
+
+class Ladder(NamedTuple):
+    """The tree of n leaves makes the first n - 1 splits of `order`."""
+
+    tree: Tree
+    order: Array
+
+    @staticmethod
+    def of(tree: Tree) -> "Ladder":
+        """Splits go as pruning would drop them, last first. A wrong class costs as impurity does."""
+        costs = node_costs(tree)
+        if tree.class_counts:
+            costs = costs + _wrong_shares(tree)
+        splits = np.flatnonzero(~tree.is_leaf)
+        prices = strengths(tree, split_gains(tree, costs))[splits]
+        return Ladder(tree, splits[np.argsort(-prices, kind="stable")])
+
+    @staticmethod
+    def recalled(tree: Tree, order: Sequence[int]) -> "Ladder":
+        """With the order that a model remembers, if that is one of this tree's splits."""
+        if sorted(order) == np.flatnonzero(~tree.is_leaf).tolist():
+            places = np.full(tree.node_count + 1, -1)
+            places[list(order)] = np.arange(len(order))
+            if (places[tree.parents[list(order)]] < np.arange(len(order))).all():
+                return Ladder(tree, np.array(order, np.intp))
+        return Ladder.of(tree)
+
+    def cut(self, leaves: int) -> "Ladder":
+        """The ladder up to the tree of this many leaves."""
+        order, is_open = self.order[: leaves - 1], self._opened(leaves)
+        numbers = np.cumsum(self._kept(is_open)) - 1
+        return Ladder(self.tree.collapse(~is_open), numbers[order])
+
+    def shrunk(self, pull: float) -> "Ladder":
+        """Each node's answer averaged with its parent's, which counts as `pull` of all weight."""
+        if not pull:
+            return self
+        return Ladder(replace(self.tree, fitted=self._shrunk(self.tree.answers, pull)), self.order)
+
+    def answers_at(self, reached: Array, pull: float, leaves: int) -> Floats:
+        """What a rung answers for rows that reach these leaves of the whole tree."""
+        is_open = self._opened(leaves)
+        ends = np.flatnonzero(self._kept(is_open) & ~is_open)
+        end_above = ends[np.searchsorted(ends, reached, "right") - 1]
+        return np.asarray(self._shrunk(self.tree.answers, pull)[end_above])
+
+    def trial(self, tallies: Floats, grid: Grid, scale: float = 1.0) -> Trial:
+        """Score the whole grid from the `tally` of held-out rows, made with the same `scale`."""
+        tree, count = self.tree, self.tree.node_count
+        by_node, answers = tree.sum_over_leaves(tallies), tree.answers
+        if not tree.class_counts:
+            answers = answers / scale - answers[0] / scale
+        class_starts = np.cumsum((0, *tree.class_counts))
+        sums = np.empty((2, len(grid.pulls), count))
+        for pull, losses, misses in zip(grid.pulls, *sums, strict=True):
+            _judge_nodes(self._shrunk(answers, pull), by_node, class_starts, losses, misses)
+        order = self.order[: grid.sizes[-1] - 1]
+        changes = sums.take(order + 1, 2) + sums.take(tree.children_right[order], 2)
+        changes -= sums.take(order, 2)
+        running = np.cumsum(np.concatenate([sums[:, :, :1], changes], axis=2), axis=2)
+        losses, misses = np.maximum(running[:, :, np.minimum(grid.sizes - 1, len(order))], 0)
+        return Trial(losses, misses, float(by_node[0, 1]))
+
+    def _shrunk(self, answers: Floats, pull: float) -> Floats:
+        weights, shrunk = self.tree.weighted_n_node_samples, np.empty(answers.shape)
+        answers = np.require(answers, np.float64, "CAW")
+        _shrink(self.tree.parents, weights / weights[0], answers, float(pull), shrunk)
+        return shrunk
+
+    def _opened(self, leaves: int) -> Array:
+        is_open = np.zeros(self.tree.node_count, np.bool_)
+        is_open[self.order[: leaves - 1]] = True
+        return is_open
+
+    def _kept(self, is_open: Array) -> Array:
+        return np.append(True, is_open[self.tree.parents[1:]])
+
+
+def tally(
+    tree: Tree, reached: Array, targets: Array, weights: Floats | None, scale: float = 1.0
+) -> Floats:
+    """For each leaf, sums over the rows that reach it: tallies of several batches add up.
+
+    They are the weight, the squared targets, and each target. A class is a vector with one 1, and
+    a number is measured from the root's answer in units of `scale`.
+    """
+    leaves, count = (np.cumsum(tree.is_leaf) - 1)[reached], tree.n_leaves
+    weights = np.ones(len(leaves)) if weights is None else weights
+    totals = np.bincount(leaves, weights, count)
+    if tree.class_counts:
+        squares = totals * len(tree.class_counts)
+        sums = [
+            np.bincount(leaves * n_classes + labels, weights, count * n_classes).reshape(count, -1)
+            for labels, n_classes in zip(targets.T, tree.class_counts, strict=True)
+        ]
+    else:
+        deviations = targets / scale - tree.answers[0] / scale
+        squares = np.bincount(leaves, weights * np.square(deviations).sum(axis=1), count)
+        sums = [np.bincount(leaves, weights * output, count) for output in deviations.T]
+    return np.column_stack([totals, squares, *sums]).astype(np.float64, copy=False)
+
+
+def _wrong_shares(tree: Tree) -> Floats:
+    """The share of all weight that each node, as a leaf, would give a wrong class."""
+    weights = tree.weighted_n_node_samples
+    by_output = np.split(tree.class_weights, np.cumsum(tree.class_counts)[:-1], axis=1)
+    right = sum(part.max(axis=1) for part in by_output) / len(by_output)
+    return np.asarray((weights - right) / weights[0])
