@@ -88,7 +88,7 @@ def _draw_cut(values: Floats, rows: Array, keys: Array, share: float) -> tuple[f
 
 
 @inlined
-def _take_up(search: Any, node: Any, survey: Any, rules: Rules) -> bool:
+def take_up(search: Any, node: Any, survey: Any, rules: Rules) -> bool:
     """Start the search of a node. False if it has to be a leaf."""
     search.cost, search.column, search.tolerance = np.inf, -1, TIE_TOLERANCE * survey.cost
     search.min_rows, search.monotonic = rules.min_rows, len(rules.trends) > 0
@@ -159,7 +159,7 @@ def grow_nodes(
                 max(criterion.answer(output), node.lowest), node.highest
             )
         n_grown += 1
-        if not _take_up(search, node, survey, rules):
+        if not take_up(search, node, survey, rules):
             continue
 
         tried, any_varies = 0, False

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from plaintree import progress
-from plaintree.arrays import Array
+from plaintree.arrays import Array, Floats
 from plaintree.engine.assembly import assemble
 from plaintree.engine.grower import DEPTH_FIRST, ONE_LEVEL, SEARCH_ONLY, Output
 from plaintree.engine.job import CELLS_PER_CALL, Job
@@ -136,6 +136,11 @@ def _grow_best_first(job: Job, max_leaves: int, threads: int) -> Tree:
         )
         waiting = children
     (tree,), gains = assemble(job)
+    return keep_best_first(tree, gains, max_leaves)
+
+
+def keep_best_first(tree: Tree, gains: Floats, max_leaves: int) -> Tree:
+    """The tree that comes of always making, of this one's splits, the open one of highest gain."""
     # Rounded, so that gains that differ by the order of their sums tie, and go to the first node.
     losses = (-gains / (gains.max() or 1)).astype(np.float32).tolist()
     rights, to_leaves = tree.children_right.tolist(), np.ones(tree.node_count, np.bool_)

@@ -16,7 +16,7 @@ from plaintree.threads import stop_if_abandoned
 
 CELLS_PER_CALL = 2**25  # about a tenth of a second
 _NODES_PER_CALL = 2**14
-_LIGHTEST_SHARE = 1e-70  # of the heaviest weight; products of three must not vanish
+LIGHTEST_SHARE = 1e-70  # of the heaviest weight; products of three must not vanish
 
 
 class _Bench(NamedTuple):
@@ -36,9 +36,9 @@ class Job:
         self.weights = np.concatenate([sample.weights for sample in samples], dtype=np.float64)
         lightest, heaviest = self.weights.min(), self.weights.max()
         self.weight_scale = heaviest if lightest == heaviest else safe_scale(heaviest)
-        if self.weight_scale != 1 or lightest < heaviest * _LIGHTEST_SHARE:
+        if self.weight_scale != 1 or lightest < heaviest * LIGHTEST_SHARE:
             self.weights /= self.weight_scale
-            self.weights.clip(min=heaviest / self.weight_scale * _LIGHTEST_SHARE, out=self.weights)
+            self.weights.clip(min=heaviest / self.weight_scale * LIGHTEST_SHARE, out=self.weights)
         sizes = np.array([len(sample.rows) for sample in samples])
         self.roots = np.zeros(len(samples), WAITING)
         self.roots["stop"] = stops = sizes.cumsum()
@@ -46,7 +46,7 @@ class Job:
         self.roots["seed"] = [sample.seed for sample in samples]
         self.roots["tree_weight"] = np.add.reduceat(self.weights, starts)
         self.roots["lowest"], self.roots["highest"] = -np.inf, np.inf
-        self.rules = _rules(problem, limits)
+        self.rules = rules_of(problem, limits)
         self.grown: list[Output] = []
         self.rows_settled = 0
         self._largest = int(sizes.max())
@@ -95,7 +95,7 @@ class Job:
         return self._benches[thread]
 
 
-def _rules(problem: Problem, limits: Limits) -> Rules:
+def rules_of(problem: Problem, limits: Limits) -> Rules:
     n_columns = len(problem.ranked.columns)
     columns_to_try = min(limits.max_features or n_columns, n_columns)
     min_gain = float(limits.min_impurity_decrease)

@@ -16,7 +16,7 @@ NO_ROW = 0xFFFFFFFF
 
 
 @inlined
-def _is_heavier(weight: float, other: float) -> bool:
+def is_heavier(weight: float, other: float) -> bool:
     return weight > other * (1 + TIE_TOLERANCE)
 
 
@@ -33,7 +33,7 @@ def describe_ordered(search: Any, keys: Array, rows: Array, grown: Any) -> None:
         unsigned(NO_ROW) if key_of(above) == MISSING else above,
     )
     if not search.met_missing:
-        search.missing_left = _is_heavier(search.left_weight, search.right_weight)
+        search.missing_left = is_heavier(search.left_weight, search.right_weight)
     grown.flags, grown.threshold = MISSING_LEFT * search.missing_left, search.threshold
 
 
@@ -46,7 +46,7 @@ def describe_levels(work: Workspace, count: int, grown: Any, listed: Array) -> i
         lowest = place if levels[place] < levels[lowest] else lowest
     first_go_left = lowest <= search.cut  # the left side is the one with the first level
     weights = search.left_weight, search.right_weight
-    heavier_left = _is_heavier(weights[1 - first_go_left], weights[signed(first_go_left)])
+    heavier_left = is_heavier(weights[1 - first_go_left], weights[signed(first_go_left)])
     missing_left, n_listed = heavier_left, 0
     for place in range(search.n_levels):
         left = (place <= search.cut) == first_go_left

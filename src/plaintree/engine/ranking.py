@@ -45,7 +45,7 @@ def rank(table: Table, threads: int) -> Ranked:
     width = -(-n_columns // n_blocks)
 
     def rank_from(first: int) -> None:
-        block = _contiguous(table.column_block(first, first + width))
+        block = contiguous(table.column_block(first, first + width))
         room = np.empty(n_rows + max(3 * n_rows, most_levels) + 258, np.uint32)
         rank_by_counting(block, first, ranks, room)
         del room
@@ -63,7 +63,7 @@ def tie_order(columns: tuple[Column, ...]) -> Array:
     return np.argsort([column.distinct for column in columns], kind="stable")
 
 
-def _contiguous(block: Array) -> Array:
+def contiguous(block: Array) -> Array:
     if block.flags.carray:
         return block
     copy = np.empty(block.shape, block.dtype)

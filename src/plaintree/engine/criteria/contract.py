@@ -48,6 +48,12 @@ class Criterion(NamedTuple):
         """Take up a node: fill in `node`, `slots`, `amounts` and `totals`."""
         raise NotImplementedError
 
+    def admit(self, place: int, target: float, weight: float) -> None:
+        """Give a place to one more row, as if `survey` had seen it. Only a cluster asks, where a
+        few weighted rows stand in for a node, and only of criteria that add buckets.
+        """
+        self.slots[place] = target
+
     def answer(self, output: int) -> float:
         """The surveyed node's prediction: a number, or the share of the second of two classes."""
         return float(self.totals[output])

@@ -62,6 +62,9 @@ class ClassWeights(Criterion):
         node.weight = whole[0]
         node.cost = node.uncut_cost = side_cost(self, whole) if width > outputs else 0.0
 
+    def admit(self, place: int, target: float, weight: float) -> None:
+        self.slots[place] = self.amounts[unsigned(target)]
+
     def summary(self, rows: Array, weights: Floats) -> Side:
         """The surveyed node as one side."""
         total = term = 0.0

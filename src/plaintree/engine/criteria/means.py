@@ -50,6 +50,10 @@ class SquaredError(Criterion):
             node.per_deviation_below = 1 / min(low - centre, -1e-300)
         node.cost, node.uncut_cost = cost / outputs, uncut_cost / outputs
 
+    def admit(self, place: int, target: float, weight: float) -> None:
+        deviation = target - self.totals[0]
+        self.amounts[place], self.slots[place] = weight * deviation, _BELOW + (deviation > 0)
+
     def answer(self, output: int) -> float:
         return float(self.totals[output] + self.totals[self.n_outputs() + output])
 
