@@ -1,8 +1,9 @@
 import pytest
 import sklearn.tree
+from matplotlib.figure import Figure
 from sklearn.datasets import load_iris
 
-from plaintree import DecisionTreeClassifier, PlaintreeError, export_text
+from plaintree import DecisionTreeClassifier, PlaintreeError, export_text, plot_tree
 
 IRIS = load_iris()
 NAMES = {"feature_names": IRIS.feature_names, "class_names": IRIS.target_names}
@@ -24,6 +25,14 @@ def test_export_text_counts_depth_as_scikit_learn_does(tree):
     text = export_text(tree, max_depth=0)
     assert "x3 <= 0.8" in text
     assert "1.75" not in text
+
+
+def test_plot_tree_draws_on_the_given_axes(tree):
+    ax = Figure().subplots()
+    texts = plot_tree(tree, **NAMES, filled=True, rounded=True, fontsize=8, ax=ax)
+    words = " ".join(text.get_text() for text in texts)
+    assert all(word in words for word in ("petal width", "virginica", "1.75"))
+    assert "1.75" not in " ".join(text.get_text() for text in plot_tree(tree, max_depth=0, ax=ax))
 
 
 def test_bad_arguments(tree):

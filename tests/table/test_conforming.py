@@ -71,6 +71,18 @@ def test_texts_that_the_training_file_used_for_missing():
         assert_array_equal(read(data), [[NAN, NAN, 1, 0]])
 
 
+def test_a_number_that_the_training_file_used_for_missing():
+    schema = Schema((Column("age", spelling=Spelling(missing=("-999", "?"))),), (), named=True)
+    for data in (
+        {"age": -999},
+        {"age": "-999.0"},
+        np.array([[-999]]),
+        pd.DataFrame({"age": [-999.0]}),
+    ):
+        assert_array_equal(read(data, schema), [[NAN]])
+    assert_array_equal(read({"age": 7}, schema), [[7]])
+
+
 def test_unseen_levels_are_reported_once_with_the_nearest_spelling():
     frame = pd.DataFrame([ROW | {"city": "Pariss", "floor": 3}] * 5)
     with pytest.warns(PlaintreeWarning) as caught:

@@ -7,6 +7,7 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.estimators.base import Fitted
+from plaintree.estimators.picturing import Picturing
 from plaintree.model.model import Model
 
 
@@ -36,6 +37,58 @@ def export_text(
 
     model = _renamed(decision_tree, feature_names, class_names)
     return to_text(model, max_depth=None if max_depth is None else max_depth + 1)
+
+
+def plot_tree(
+    decision_tree: Fitted,
+    *,
+    max_depth: int | None = None,
+    feature_names: Any = None,
+    class_names: Any = None,
+    label: str = "all",
+    filled: bool = False,
+    impurity: bool = True,
+    node_ids: bool = False,
+    proportion: bool = False,
+    rounded: bool = False,
+    precision: int = 3,
+    ax: Any = None,
+    fontsize: float | None = None,
+    fill_colors: Any = None,
+) -> list[Any]:
+    """Draw the tree on matplotlib axes: `plot`, under scikit-learn's name and arguments.
+
+    Parameters
+    ----------
+    decision_tree : fitted tree
+    max_depth : int, optional
+        Deeper branches are folded. As in scikit-learn, 0 still shows the root's question.
+        Without it, a large tree is folded to the splits that matter most.
+    feature_names, class_names : sequence of str, optional
+        Names to print in place of the model's own, in the same order.
+    impurity, node_ids : bool
+        Show each node's impurity, and its number.
+    ax : matplotlib Axes, optional
+        By default pyplot's current axes. They are cleared first.
+    label, filled, proportion, rounded, precision, fontsize, fill_colors
+        Ignored: the picture has one style, and is scaled to fit the axes.
+
+    Returns
+    -------
+    list of matplotlib Text
+    """
+    drawing = Picturing()
+    drawing.model_ = _renamed(decision_tree, feature_names, class_names)
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.gca()
+    ax.clear()
+    limits: dict[str, Any] = {}
+    if max_depth is not None:
+        limits = {"max_depth": max_depth + 1, "max_leaves": None}
+    drawing.plot(impurity=impurity, node_ids=node_ids, ax=ax, **limits)
+    return list(ax.texts)
 
 
 def _renamed(estimator: Any, feature_names: Any, class_names: Any) -> Model:

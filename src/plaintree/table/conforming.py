@@ -1,6 +1,7 @@
 """Read new rows by a model's schema: columns by name, levels by value, times by instant."""
 
 import datetime as dt
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -39,7 +40,7 @@ class Reader:
         self._schema, self._owner = schema, owner
         self._columns = columns = schema.columns
         self._names = [column.name for column in columns]
-        self._all_numbers = not any(c.kind in _SORTS or c.is_categorical for c in columns)
+        self._all_numbers = all(map(_takes_any_number, columns))
 
     @cached_property
     def _finders(self) -> list[LevelFinder | None]:
@@ -52,7 +53,7 @@ class Reader:
     def _cell_readers(self) -> list[tuple[str, dict[Any, float] | None]]:
         """Each column's name and the codes of the values it knows; None where any number goes."""
         return [
-            (column.name, finder.codes if finder else {} if column.kind in _SORTS else None)
+            (column.name, finder.codes if finder else None if _takes_any_number(column) else {})
             for column, finder in zip(self._columns, self._finders, strict=True)
         ]
 
@@ -80,7 +81,8 @@ class Reader:
             if finder := self._finders[index]:
                 codes, unseen[index] = _find_levels(cells, finder, column)
                 return codes
-            return _as_ordered(cells, column)
+            values, gaps = _as_ordered(cells, column), _missing_numbers(column)
+            return np.where(np.isin(values, gaps), np.nan, values) if gaps else values
 
         arrays = for_each_column(read_column, self._names, source.n_rows, n_jobs)
         if any(unseen.values()):
@@ -135,6 +137,19 @@ class Reader:
             if levels
         ]
         warn(f"Levels not seen in training follow the heavier branch. {' '.join(parts)}")
+
+
+def _takes_any_number(column: Column) -> bool:
+    return not (column.kind in _SORTS or column.is_categorical or _missing_numbers(column))
+
+
+def _missing_numbers(column: Column) -> list[float]:
+    """Those, such as -999, that the training file used for a gap."""
+    numbers = []
+    for text in () if column.kind in _SORTS else column.spelling.missing:
+        with suppress(ValueError):
+            numbers.append(float(text))
+    return [number for number in numbers if number == number]
 
 
 def _find_levels(cells: Cells, finder: LevelFinder, column: Column) -> tuple[Array, list[Level]]:
