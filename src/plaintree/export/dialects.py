@@ -10,12 +10,13 @@ from plaintree.table.schema import Column, Kind, Level
 
 class Dialect:
     name: str
-    most_arms: int  # in a whole query
     most_columns: int
+    if_large: str  # what to expect of a query with tens of thousands of branches
     deepest_case = 99
     greatest = "GREATEST"
     double_type = "DOUBLE PRECISION"
-    is_nan: str | None = None  # a test of `{}`, where NaN is a value above all others
+    has_structs = False  # so that each cell can be cleaned once, and not in every test
+    is_nan = ""  # a test of `{}`, where NaN is a value above all others
 
     def fold(self, name: str) -> str:
         """Names that fold alike are one column to the engine."""
@@ -60,6 +61,10 @@ class Dialect:
             return cell
         return f"CAST({self._unless_among(cell, missing_words)} AS {self.type_of(column)})"
 
+    def number(self, cell: str) -> str:
+        """The cell as NULL if it is NaN, for an engine that has no `is_nan`."""
+        return cell
+
     def form_of(self, column: Column) -> str:
         """How the table must hold the column."""
         return sort_of(column)
@@ -71,21 +76,26 @@ class Dialect:
 
 class DuckDB(Dialect):
     name = "DuckDB"
-    most_arms = 1_000_000
     most_columns = 10_000
-    is_nan = "isnan({})"
+    if_large = "DuckDB needs about 15 kB of memory for each."
+    double_type = "DOUBLE"
+    has_structs = True
 
     def ordered(self, cell: str, column: Column, missing_words: list[str]) -> str:
-        # Free on a typed column, where the standard way would print every value first.
-        if missing_words and not column.spelling.form:
-            return f"TRY_CAST({cell} AS {self.type_of(column).removesuffix(' PRECISION')})"
-        return super().ordered(cell, column, missing_words)
+        if missing_words:  # a typed column is spared being printed as text
+            present = self._unless_among(cell, missing_words)
+            cell = f"IF(typeof({cell}) = 'VARCHAR', {present}, {cell})::{self.type_of(column)}"
+        return cell if column.kind in TIME_KINDS else self.number(cell)
+
+    def number(self, cell: str) -> str:
+        # Not isnan, which DuckDB answers from a Parquet file's statistics. They leave NaN out.
+        return f"IF(isfinite({cell}), {cell}, NULL)"
 
 
 class Postgres(Dialect):
     name = "PostgreSQL"
-    most_arms = 1_000_000
     most_columns = 1_600
+    if_large = "Run SET jit = off first, or PostgreSQL may spend long compiling them."
     is_nan = "{} = 'NaN'::float8"
 
     def fold(self, name: str) -> str:
@@ -103,8 +113,8 @@ class SQLite(Dialect):
     """It has no dates, durations or booleans, stores NaN as NULL, and lets any cell hold text."""
 
     name = "SQLite"
-    most_arms = 1_000_000
     most_columns = 2_000
+    if_large = "SQLite's time to prepare them grows with the square of their number."
     deepest_case = 6  # before 3.46 its parser has a stack of 100
     greatest = "MAX"
     double_type = "REAL"

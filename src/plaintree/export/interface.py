@@ -166,3 +166,8 @@ def holds_text(column: Column) -> bool:
     return column.kind is Kind.CATEGORY and (
         not column.levels or any(isinstance(level, str) for level in column.levels)
     )
+
+
+def is_past_doubles(column: Column) -> bool:
+    """Whether its levels are whole numbers so large that double precision might merge them."""
+    return any(isinstance(level, int) and abs(level) > 2**53 for level in column.levels)

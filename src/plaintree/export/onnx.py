@@ -18,6 +18,7 @@ from plaintree.export.interface import (
     distinct_names,
     header,
     holds_text,
+    is_past_doubles,
     missing_marks,
     own_trees,
     targets_of,
@@ -45,8 +46,7 @@ def input_type(column: Column) -> type:
     """np.object_ for text, np.int64 for dates and durations, np.float64 for all else."""
     if column.kind in TIME_KINDS:
         return np.int64
-    past_doubles = any(isinstance(level, int) and abs(level) > 2**53 for level in column.levels)
-    return np.object_ if holds_text(column) or past_doubles else np.float64
+    return np.object_ if holds_text(column) or is_past_doubles(column) else np.float64
 
 
 def missing_texts(column: Column) -> list[str]:

@@ -1,8 +1,7 @@
 """A model as one SELECT: a CASE for each tree and result, with no joins and no helper columns."""
 
-import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from plaintree.arrays import Array
@@ -10,23 +9,21 @@ from plaintree.errors import PlaintreeError
 from plaintree.export.branches import Branches
 from plaintree.export.dialects import Dialect, dialect_named
 from plaintree.export.interface import (
-    TIME_KINDS,
     Target,
-    Vocabulary,
     distinct_names,
     header,
-    last_microsecond,
-    missing_marks,
     own_trees,
     targets_of,
     used_columns,
 )
-from plaintree.model.conditions import Condition, Interval, LevelSet
+from plaintree.export.sql_conditions import STRUCT, Conditions
 from plaintree.model.model import Model
-from plaintree.table.schema import Column, Kind
+from plaintree.table.schema import Column
 
 _LONGEST_SUM = 800  # engines refuse an expression that is 1,000 deep
 _MOST_ARGUMENTS = 100
+_MANY_ARMS = 20_000
+MOST_ARMS = 500_000
 
 
 def to_sql(
@@ -45,8 +42,12 @@ def to_sql(
     carried, notes = _carried(model, names, keep, sql)
     parts = table.split(".") if isinstance(table, str) else table
     source = f"FROM {'.'.join(map(sql.identifier, parts))} AS t"
+    conditions = Conditions(columns, sql)
+    if conditions.struct:
+        source = f"FROM (\n  SELECT {conditions.struct}, *\n  {source}\n) AS t"
+        carried = [f"t.* EXCLUDE ({STRUCT})"] if carried == ["t.*"] else carried
 
-    cases = _Cases(model, columns, sql)
+    cases = _Cases(model, conditions, sql)
     names = list(map(sql.identifier, names))
     share_names = iter(names[len(targets) :])
     predictions, shares = [], []
@@ -63,6 +64,8 @@ def to_sql(
         query = _select([*predictions, "scored.*"], f"FROM (\n{scored}\n) AS scored")
     else:
         query = _select([*predictions, *shares, *carried], source)
+    if cases.n_arms > _MANY_ARMS:
+        notes.append(f"The query has {cases.n_arms:,} branches. {sql.if_large}")
     lines = [*header(model, columns.values(), sql.form_of), *notes]
     return "".join(f"-- {line}\n" for line in lines) + query + "\n"
 
@@ -136,17 +139,13 @@ def _groups(items: list[str], size: int) -> list[list[str]]:
 class _Cases:
     """The trees as CASE expressions."""
 
-    def __init__(self, model: Model, columns: dict[int, Column], sql: Dialect) -> None:
+    def __init__(self, model: Model, conditions: Conditions, sql: Dialect) -> None:
         self._sql = sql
         self._double = cache(sql.double)
-        self._arms_left = sql.most_arms
-        tests = {index: _tester(column, sql) for index, column in columns.items()}
-
-        def spell(branch: Condition) -> str:
-            return tests[branch.column](branch)
-
+        self.n_arms = 0
         self._trees = [
-            (Branches(tree, spell), tree.answers[tree.is_leaf]) for tree in own_trees(model)
+            (Branches(tree, conditions.test), tree.answers[tree.is_leaf])
+            for tree in own_trees(model)
         ]
 
     def label(self, target: Target) -> str:
@@ -168,6 +167,7 @@ class _Cases:
         lines = ["CASE"]
         guards: list[str] = []  # past the deepest CASE, each arm repeats its `guards`
         for nesting, test, leaf in branches.arms(answers):
+            self.n_arms += test is not None
             indent = "  " * (nesting - len(guards) + 2)
             if leaf is None:
                 if nesting + 1 < deepest:
@@ -185,73 +185,10 @@ class _Cases:
                 return spell(values[leaf])
             else:
                 lines.append(f"{indent}ELSE {spell(values[leaf])}\n{indent[2:]}END")
-        self._spend(len(lines))
-        return "\n".join(lines)
-
-    def _spend(self, arms: int) -> None:
-        self._arms_left -= arms
-        if self._arms_left < 0:
+        if self.n_arms > MOST_ARMS:
             raise PlaintreeError(
                 f"This model is too large for {self._sql.name}: its query would have over "
-                f"{self._sql.most_arms:,} branches. Fit fewer or smaller trees, pass "
+                f"{MOST_ARMS:,} branches. Fit fewer or smaller trees, pass "
                 "probabilities=False for a single tree, or use `to_onnx`."
             )
-
-
-def _tester(column: Column, sql: Dialect) -> Callable[[Any], str]:
-    """What writes the test of any branch on this column. NULL fails a test that omits it."""
-    cell = f"t.{sql.identifier(column.name)}"
-    if column.is_categorical:
-        vocabulary = Vocabulary(column)
-        if vocabulary.is_text and not all(isinstance(level, str) for level in column.levels):
-            cell = f"CAST({cell} AS TEXT)"
-        is_number = not vocabulary.is_text and column.kind is not Kind.BOOLEAN
-        return partial(_level_test, _Cell(cell, sql.is_nan if is_number else None), vocabulary, sql)
-    words, numbers = missing_marks(column)
-    cell = sql.ordered(cell, column, words)
-    for number in numbers:
-        cell = f"NULLIF({cell}, {sql.double(number)})"
-    if column.kind in TIME_KINDS:
-        return partial(_cut_test, _Cell(cell), lambda cut: sql.time(column, last_microsecond(cut)))
-    return partial(_cut_test, _Cell(cell, sql.is_nan), sql.double)
-
-
-class _Cell:
-    """A cell, and what it takes to make a comparison treat NULL and NaN as the branch does."""
-
-    def __init__(self, text: str, is_nan: str | None = None) -> None:
-        self.text = text
-        self._or_nan = f" OR {is_nan.format(text)}" if is_nan else ""
-        self._and_not_nan = f" AND NOT {is_nan.format(text)}" if is_nan else ""
-
-    def compared(self, comparison: str, branch: Condition, admits_nan: bool) -> str:
-        test = f"{self.text} {comparison}"
-        if branch.missing:
-            return f"{test} OR {self.text} IS NULL{'' if admits_nan else self._or_nan}"
-        return test + self._and_not_nan * admits_nan
-
-    def whatever_its_value(self, branch: Condition, admits_values: bool) -> str:
-        if admits_values == branch.missing:
-            return f"1 = {int(admits_values)}"
-        if admits_values:
-            return f"{self.text} IS NOT NULL{self._and_not_nan}"
-        return f"{self.text} IS NULL{self._or_nan}"
-
-
-def _cut_test(cell: _Cell, spell: Callable[[float], str], branch: Interval) -> str:
-    is_low = branch.low == -math.inf
-    cut = branch.high if is_low else branch.low
-    if cut == math.inf:
-        return cell.whatever_its_value(branch, admits_values=is_low)
-    return cell.compared(f"{'<=' if is_low else '>'} {spell(cut)}", branch, admits_nan=not is_low)
-
-
-def _level_test(cell: _Cell, vocabulary: Vocabulary, sql: Dialect, branch: LevelSet) -> str:
-    values = list(map(sql.literal, vocabulary.listed(branch)))
-    if not values:
-        return cell.whatever_its_value(branch, admits_values=branch.negated)
-    if len(values) == 1:
-        comparison = f"{'<>' if branch.negated else '='} {values[0]}"
-    else:
-        comparison = f"{'NOT ' * branch.negated}IN ({', '.join(values)})"
-    return cell.compared(comparison, branch, admits_nan=branch.negated)
+        return "\n".join(lines)

@@ -56,11 +56,14 @@ class Forest:
         pure = np.count_nonzero(weights, axis=1) == 1
         mixed = weights[~pure]
         answer_of_node = np.zeros(len(self._nodes), np.uint32)
+        winners = weights.argmax(axis=1)
+        wins = np.bincount(winners, minlength=n_classes) > 0  # never more rows than leaves
         answer_of_node[self._nodes["skip"] == 0] = np.where(
-            pure, weights.argmax(axis=1), n_classes + np.cumsum(~pure) - 1
+            pure, np.cumsum(wins)[winners] - 1, wins.sum() + np.cumsum(~pure) - 1
         )
+        certain = np.flatnonzero(wins)[:, None] == np.arange(n_classes)
         shares = mixed / self.trees[0].total_weights(mixed)
-        return answer_of_node, np.concatenate([np.eye(n_classes), shares])
+        return answer_of_node, np.concatenate([certain, shares])
 
     def predict(self, table: Table, n_jobs: int | None = None) -> Floats:
         """The mean over the trees of `Tree.answers` at each row's leaf."""

@@ -1,0 +1,96 @@
+"""A branch's condition as a test in SQL. NULL fails any test that does not name it."""
+
+import math
+from typing import NamedTuple
+
+from plaintree.export.dialects import Dialect
+from plaintree.export.interface import (
+    TIME_KINDS,
+    Vocabulary,
+    is_past_doubles,
+    last_microsecond,
+    missing_marks,
+)
+from plaintree.model.conditions import Condition, Interval, LevelSet
+from plaintree.table.schema import Column, Kind
+
+STRUCT = "_clean"
+
+
+class _Cell(NamedTuple):
+    """A column's value, and what makes a comparison treat NULL and NaN as a branch does."""
+
+    value: str
+    is_nan: str = ""
+
+    def compared(self, comparison: str, missing: bool, admits_nan: bool) -> str:
+        test = f"{self.value} {comparison}" + f" OR {self.value} IS NULL" * missing
+        if not self.is_nan or admits_nan == missing:
+            return test
+        return f"{test} {'OR' if missing else 'AND NOT'} {self.is_nan}"
+
+    def whatever_its_value(self, missing: bool, admits_values: bool) -> str:
+        if admits_values == missing:
+            return f"1 = {int(missing)}"
+        test = f"{self.value} IS NULL" + f" OR {self.is_nan}" * bool(self.is_nan)
+        return test if missing else f"NOT ({test})"
+
+
+class Conditions:
+    """Tests of the columns of a table `t`. They may need `struct` to be one of them."""
+
+    def __init__(self, columns: dict[int, Column], sql: Dialect) -> None:
+        self._columns, self._sql = columns, sql
+        self._vocabularies = {i: Vocabulary(c) for i, c in columns.items() if c.is_categorical}
+        self._cells: dict[int, _Cell] = {}
+        fields = []
+        for index, column in columns.items():
+            name = sql.identifier(column.name)
+            value, is_number = self._value(f"t.{name}", index)
+            if sql.has_structs and value != f"t.{name}":
+                fields.append(f"\n    {name}: {value}")
+                value = f"{STRUCT}.{name}"
+            self._cells[index] = _Cell(value, sql.is_nan.format(value) * is_number)
+        self.struct = f"{{{','.join(fields)}\n  }} AS {STRUCT}" if fields else ""
+
+    def test(self, branch: Condition) -> str:
+        return self._levels(branch) if isinstance(branch, LevelSet) else self._cut(branch)
+
+    def _value(self, cell: str, index: int) -> tuple[str, bool]:
+        """The cell as it is compared, and whether that is as a number."""
+        column, sql = self._columns[index], self._sql
+        if not column.is_categorical:
+            words, numbers = missing_marks(column)
+            cell = sql.ordered(cell, column, words)
+            for number in numbers:
+                cell = f"NULLIF({cell}, {sql.double(number)})"
+            return cell, column.kind not in TIME_KINDS
+        if self._vocabularies[index].is_text:
+            all_text = all(isinstance(level, str) for level in column.levels)
+            return cell if all_text else f"CAST({cell} AS TEXT)", False
+        if column.kind is Kind.BOOLEAN or is_past_doubles(column):
+            return cell, False
+        return sql.number(cell), True
+
+    def _cut(self, branch: Interval) -> str:
+        cell, column = self._cells[branch.column], self._columns[branch.column]
+        is_low = branch.low == -math.inf
+        cut = branch.high if is_low else branch.low
+        if cut == math.inf:
+            return cell.whatever_its_value(branch.missing, admits_values=is_low)
+        if column.kind in TIME_KINDS:
+            limit = self._sql.time(column, last_microsecond(cut))
+        else:
+            limit = self._sql.double(cut)
+        return cell.compared(f"{'<=' if is_low else '>'} {limit}", branch.missing, not is_low)
+
+    def _levels(self, branch: LevelSet) -> str:
+        cell = self._cells[branch.column]
+        values = list(map(self._sql.literal, self._vocabularies[branch.column].listed(branch)))
+        if not values:
+            return cell.whatever_its_value(branch.missing, admits_values=branch.negated)
+        if len(values) == 1:
+            comparison = f"{'<>' if branch.negated else '='} {values[0]}"
+        else:
+            comparison = f"{'NOT ' * branch.negated}IN ({', '.join(values)})"
+        return cell.compared(comparison, branch.missing, admits_nan=branch.negated)

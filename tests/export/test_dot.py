@@ -1,0 +1,40 @@
+import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from plaintree import DecisionTreeClassifier, PlaintreeError, RandomForestClassifier
+
+EMOJI = Path(__file__).parents[2] / "examples" / "emoji.csv"
+
+
+def test_it_holds_each_question_branch_and_answer():
+    dot = DecisionTreeClassifier().fit(EMOJI, "Emoji User").to_dot()
+    assert '0 [label="Age <= 49?\\n9 rows"]' in dot
+    assert '0 -> 1 [label=" yes or missing"]' in dot
+    assert dot.count("->") == 4
+    assert dot.count("Emoji User: Yes") == 2
+    assert "one row proves little" in dot
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+def test_graphviz_shows_any_text_as_text():
+    name = '<b>"a"</b> &amp; \\N $x$'
+    dot = DecisionTreeClassifier().fit({name: [1, 2]}, ["x" * 20_000, "b"]).to_dot()
+    svg = subprocess.check_output(["dot", "-Tsvg"], input=dot.encode())
+    assert f"{name} <= 1?" in [text.text for text in ElementTree.fromstring(svg).iter()]
+
+
+def test_a_tree_1499_deep():
+    model = DecisionTreeClassifier().fit({"x": range(1500)}, np.arange(1500) % 2)
+    assert model.to_dot().count("->") == 2998
+
+
+def test_a_forest_is_drawn_a_tree_at_a_time():
+    forest = RandomForestClassifier(2).fit(EMOJI, "Emoji User")
+    with pytest.raises(PlaintreeError, match="estimators_"):
+        forest.to_dot()
+    assert forest.estimators_[0].to_dot().startswith("digraph")
