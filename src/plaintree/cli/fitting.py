@@ -79,7 +79,7 @@ def fit(
         ignore=ignore,
         categorical=categorical,
         max_depth=max_depth,
-        max_leaf_nodes=max_leaves,
+        max_leaves=max_leaves,
         prune=prune,
         search=search,
         criterion=criterion,

@@ -9,6 +9,7 @@ import plaintree
 from plaintree.cli.arguments import ModelPath, OtherTarget, Reading, TablePath, reads_a_table
 from plaintree.cli.inputs import check_output, labelled_rows, one_row
 from plaintree.cli.terminal import notice, say
+from plaintree.errors import PlaintreeError
 
 _ROW_HELP = "Counting from 1, the first row below the header."
 
@@ -70,10 +71,28 @@ def plot(
     output: Annotated[
         str, Option("--output", "-o", metavar="FILE", help="An .svg, .png or .pdf file.")
     ],
+    data: Annotated[
+        str | None, Option(metavar="FILE", help="Highlight the path of a row of this table.")
+    ] = None,
+    row: Annotated[int | None, Option(metavar="N", help=_ROW_HELP)] = None,
+    max_leaves: Annotated[
+        int, Option(min=2, metavar="N", help="Fold all but the splits that matter most.")
+    ] = 24,
+    max_depth: Annotated[
+        int | None, Option(min=1, metavar="N", help="Fold what lies deeper.")
+    ] = None,
+    impurity: Annotated[bool, Option("--impurity", help="Show each node's impurity.")] = False,
+    title: Annotated[str | None, Option(metavar="TEXT", help="In place of the usual one.")] = None,
 ) -> None:
     """Draw a saved tree."""
-    check_output(output, model)
-    plaintree.load(model).plot(output)
+    check_output(output, model, data)
+    if row is not None and not data:
+        raise PlaintreeError("--row needs the table that holds it: add --data FILE.")
+    fitted = plaintree.load(model)
+    case = one_row(fitted.model_, data, 1 if row is None else row, reading) if data else None
+    fitted.plot(
+        output, row=case, max_leaves=max_leaves, max_depth=max_depth, impurity=impurity, title=title
+    )
     notice(f"Wrote {output}.")
 
 

@@ -1,5 +1,6 @@
 """Tell in a few lines how a file was read."""
 
+import os
 import re
 from collections import Counter, defaultdict
 
@@ -20,7 +21,8 @@ def account(cells: Cells, meanings: dict[str, Meaning]) -> tuple[str, ...]:
     """The table's shape, then each decision that a reader might want to check."""
     kinds = Counter(_kind(meaning.values.dtype) for meaning in meanings.values())
     files = len({origin.file for origin in cells.origins})
-    source = cells.file if files == 1 else f"{files:,} files"
+    # Without its folder, as these lines are saved with the model and shown to others.
+    source = os.path.basename(cells.file) if files == 1 else f"{files:,} files"
     shape = f"{_counted(cells.frame.height, 'row')} and {_counted(len(meanings), 'column')}"
     mix = ", ".join(f"{count:,} of {kind}" for kind, count in kinds.most_common())
     lines = [f"Read {source} ({cells.form}): {shape}, {mix}.", *cells.notes]
