@@ -9,7 +9,7 @@ from plaintree.engine.grower import GROWN, Output
 from plaintree.engine.job import Job
 from plaintree.engine.parting import NO_ROW
 from plaintree.jit import kernel
-from plaintree.model.nodes import BY_LEVELS, pack_nodes
+from plaintree.model.nodes import BY_LEVELS, FLAG_BITS, NODE
 from plaintree.model.tree import Tree, gather_lists, narrowed
 
 _POWERS_OF_TEN = 10.0 ** np.arange(23)  # those that a float holds exactly
@@ -45,41 +45,86 @@ def _weigh_classes(
         start = stops[leaf]
 
 
+@kernel
+def _unpack(
+    records: Array,
+    order: Array,
+    nodes: Array,
+    impurity: Floats,
+    figures: Floats,
+    leaves: Array,
+    cuts: Array,
+) -> int:
+    """Copy out what the trees keep. List the leaves, and the cuts that still need a threshold."""
+    n_leaves = n_cuts = 0
+    for node in range(len(records) - 1, -1, -1):
+        record, packed = records[order[node]], nodes[node]
+        impurity[node], figures[0, node], figures[1, node] = (
+            record.impurity,
+            record.weight,
+            record.gain,
+        )
+        if record.column < 0:
+            packed.threshold, packed.question, packed.skip = -np.inf, 0, 0
+            n_leaves += 1
+            leaves[0, -n_leaves], leaves[1, -n_leaves] = node, record.place >> 32
+            continue
+        packed.question, packed.threshold = (
+            record.column << FLAG_BITS | record.flags,
+            record.threshold,
+        )
+        if np.isnan(record.threshold):
+            packed.threshold = np.inf  # stays where only the missing values go right
+            cuts[0, n_cuts], cuts[1, n_cuts] = node, record.column
+            cuts[2, n_cuts], cuts[3, n_cuts] = record.row_below, record.row_above
+            n_cuts += record.row_above != NO_ROW
+        last = node + 1
+        while nodes[last].skip:  # down the left child's right edge, which no other node walks
+            last += nodes[last].skip
+        packed.skip = last + 1 - node
+    return n_cuts
+
+
 def assemble(job: Job) -> tuple[list[Tree], Floats]:
     """The job's trees, and the gain of each of their nodes."""
     problem = job.problem
-    records, answers, levels = _in_preorder(job.grown)
-    columns, flags, starts = records["column"], records["flags"], records["start"]
-    is_split = columns >= 0
-    leaves = np.flatnonzero(~is_split)
-    thresholds = _thresholds(job, records, is_split)
-    first_nodes = np.append(np.flatnonzero(records["depth"] == 0), len(records))
-    first_leaves = np.searchsorted(leaves, first_nodes)
+    records, answers, levels = _joined(job.grown)
+    order = np.argsort(records["place"], kind="stable")
+    n_leaves = (len(records) + len(job.roots)) // 2
+    nodes, impurity = np.empty(len(records), NODE), np.empty(len(records))
+    leaves_and_starts, cuts = np.empty((2, n_leaves), np.intp), np.empty((4, n_leaves), np.intp)
+    weights, gains = figures = np.empty((2, len(records)))
+    cuts = cuts[:, : _unpack(records, order, nodes, impurity, figures, leaves_and_starts, cuts)]
+    below, above = (problem.ranked.table.values_at(rows, cuts[1]) for rows in cuts[2:])
+    fill_midpoints(below, above, below)
+    nodes["threshold"][cuts[0]] = below
 
+    leaves, starts = leaves_and_starts
+    first_leaves = np.append(np.searchsorted(starts, job.roots["start"]), n_leaves)
+    first_nodes = 2 * first_leaves - np.arange(len(first_leaves))
     first_levels = np.zeros_like(first_nodes)
     if len(levels):
-        listed = np.flatnonzero(flags & BY_LEVELS)
-        levels, offsets = gather_lists(levels, thresholds[listed].astype(np.intp))
+        listed = np.flatnonzero(nodes["question"] & BY_LEVELS)
+        levels, offsets = gather_lists(levels, nodes["threshold"][listed].astype(np.intp))
         first_levels = np.append(offsets, len(levels))[np.searchsorted(listed, first_nodes)]
-        thresholds[listed] = (
-            offsets - first_levels[np.searchsorted(first_nodes, listed, "right") - 1]
-        )
-    nodes = pack_nodes(is_split, columns, flags, thresholds)
+        tree_of_list = np.searchsorted(first_nodes, listed, "right") - 1
+        nodes["threshold"][listed] = offsets - first_levels[tree_of_list]
 
-    bounds = np.append(starts[leaves], len(job.rows)).astype(np.intp)
+    bounds = np.append(starts, len(job.rows))
     leaf_rows = narrowed(bounds[1:] - bounds[:-1])
-    fitted: Floats | None = answers * problem.target_scale
+    answers = answers.take(order, axis=0) if answers.size else answers
+    fitted: Floats | None = answers if problem.target_scale == 1 else answers * problem.target_scale
     if problem.class_counts:
         leaf_weights = np.zeros((len(leaves), sum(problem.class_counts)))
         _weigh_classes(problem.criterion_targets, job.rows, job.weights, bounds[1:], leaf_weights)
         constrained = answers.size and problem.class_counts == (2,)
         fitted = np.hstack([1 - answers, answers]) if constrained else None
     else:
-        leaf_weights = records["weight"][leaves, None]
+        leaf_weights = weights[leaves, None]
     leaf_weights = narrowed(
         leaf_weights if job.weight_scale == 1 else leaf_weights * job.weight_scale
     )
-    impurity = problem.true_impurity(records["impurity"].copy())
+    impurity = problem.true_impurity(impurity)
 
     edges = np.array([first_nodes, first_leaves, first_levels]).T.tolist()
     trees = [
@@ -95,11 +140,11 @@ def assemble(job: Job) -> tuple[list[Tree], Floats]:
         )
         for (node, leaf, level), (next_node, next_leaf, next_level) in pairwise(edges)
     ]
-    return trees, records["gain"]
+    return trees, gains
 
 
-def _in_preorder(pieces: list[Output]) -> Output:
-    if len(pieces) == 1 and (np.diff(pieces[0].nodes["start"].astype(np.intp)) >= 0).all():
+def _joined(pieces: list[Output]) -> Output:
+    if len(pieces) == 1:
         return pieces[0]
     offset = 0
     for nodes, _, levels in pieces:
@@ -108,20 +153,5 @@ def _in_preorder(pieces: list[Output]) -> Output:
             offset += len(levels)
     # As bytes, since NumPy copies records field by field.
     records = np.concatenate([piece.nodes.view(np.uint8) for piece in pieces]).view(GROWN)
-    order = np.argsort(records["start"].astype(np.int64) << 32 | records["depth"], kind="stable")
-    answers = np.concatenate([piece.answers for piece in pieces]).take(order, axis=0)
-    return Output(records.take(order), answers, np.concatenate([piece.levels for piece in pieces]))
-
-
-def _thresholds(job: Job, records: Array, is_split: Array) -> Floats:
-    thresholds: Floats = records["threshold"].copy()
-    cuts = np.flatnonzero(is_split & np.isnan(thresholds))
-    thresholds[cuts] = np.inf  # stays where only the missing values go right
-    cuts = cuts[records["row_above"][cuts] != NO_ROW]
-    rows = np.concatenate([records["row_below"][cuts], records["row_above"][cuts]])
-    columns = records["column"][cuts]
-    values = job.problem.ranked.table.values_at(rows, np.concatenate([columns, columns]))
-    midpoints = np.empty(len(cuts))
-    fill_midpoints(values[: len(cuts)], values[len(cuts) :], midpoints)
-    thresholds[cuts] = midpoints
-    return thresholds
+    answers = np.concatenate([piece.answers for piece in pieces])
+    return Output(records, answers, np.concatenate([piece.levels for piece in pieces]))

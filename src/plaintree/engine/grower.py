@@ -7,11 +7,11 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.chance import scramble, uniform
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.lining_up import key_range, line_up, needs_no_keys
+from plaintree.engine.lining_up import Line, key_range, line_up_keys, line_up_ranks, tally_few_ranks
 from plaintree.engine.parting import describe_levels, describe_ordered, partition
 from plaintree.engine.ranks import MISSING, Ranks, gather_keys
 from plaintree.engine.searching import search_levels, search_ordered
-from plaintree.engine.workspace import TIE_TOLERANCE, Workspace
+from plaintree.engine.workspace import BATCH, TIE_TOLERANCE, Workspace
 from plaintree.jit import inlined, kernel, signed, step, unsigned
 
 WAITING = np.dtype(
@@ -31,8 +31,7 @@ WAITING = np.dtype(
 
 GROWN = np.dtype(
     [
-        ("start", np.uint32),
-        ("depth", np.uint32),
+        ("place", np.int64),  # start << 32 | depth, which sorts nodes into preorder
         ("column", np.int32),  # -1 for a leaf
         ("flags", np.uint32),
         ("row_below", np.uint32),
@@ -69,10 +68,27 @@ class Output(NamedTuple):
     levels: Array
 
 
+@inlined
+def _bit(column: int) -> int:
+    return unsigned(column < 64) << unsigned(column & 63)
+
+
+@inlined
+def _draw_columns(columns: Array, drawn: int, node: Any, shuffle: bool, batch: Array) -> None:
+    """The next candidates, with -1 for each that is known not to vary."""
+    for turn in range(len(batch)):
+        place = pick = unsigned(drawn + turn)
+        if shuffle:
+            pick += unsigned(signed(uniform(node.seed, place) * (columns.shape[1] - drawn - turn)))
+        column = columns[1, pick]
+        columns[1, pick], columns[2, place] = columns[1, place], pick
+        batch[turn] = -1 if node.constant & _bit(column) else column
+
+
 @step
-def _draw_cut(values: Floats, rows: Array, keys: Array, share: float) -> tuple[float, int]:
+def _draw_cut(values: Floats, rows: Array, keys: Array, seed: int) -> tuple[float, int]:
     """Draw a threshold, and leave only two keys: the highest that is not above it, and the next."""
-    low, high = np.inf, -np.inf
+    low, high, share = np.inf, -np.inf, uniform(seed, 0)
     for place in range(len(rows)):
         if keys[place] != MISSING:
             low, high = min(low, values[rows[place]]), max(high, values[rows[place]])
@@ -151,7 +167,7 @@ def grow_nodes(
         rows, weights = sample_rows[node.start : node.stop], sample_weights[node.start : node.stop]
         count = survey.n_rows = len(rows)
         criterion.survey(rows, weights)
-        grown.start, grown.depth, grown.column = node.start, node.depth, -1
+        grown.place, grown.column = node.start << 32 | node.depth, -1
         grown.flags, grown.threshold, grown.gain = 0, np.nan, 0.0
         grown.impurity, grown.weight = survey.cost / survey.weight, survey.weight
         for output in range(out.answers.shape[1]):
@@ -162,50 +178,49 @@ def grow_nodes(
         if not take_up(search, node, survey, rules):
             continue
 
-        tried, any_varies = 0, False
+        tried, drawn, turn, any_varies = 0, 0, 0, False
         perfect = survey.uncut_cost - survey.cost + search.tolerance / 2
-        while tried < n_columns and search.cost > perfect:
-            if tried >= rules.columns_to_try and any_varies:
-                break
-            pick = tried + (
-                int(uniform(node.seed, tried) * (n_columns - tried)) if rules.shuffle else 0
-            )
-            column = columns[1, pick]
-            columns[1, pick], columns[2, tried] = columns[1, tried], pick
-            tried += 1
-            facts, bit = ranks.facts[column], unsigned(column < 64) << unsigned(column & 63)
-            if node.constant & bit:
+        while search.cost > perfect:
+            if tried == drawn:
+                wanted = max(rules.columns_to_try - drawn, signed(not any_varies))
+                size = min(wanted, BATCH, n_columns - drawn, count // 2)
+                if size <= 0:
+                    break
+                _draw_columns(columns, drawn, node, rules.shuffle, work.batch[:size])
+                tally_few_ranks(criterion, ranks, size, cut_values is None, rows, weights, work)
+                drawn, turn = drawn + size, 0
+            column, first_bucket = work.batch[turn], work.first_buckets[turn]
+            tried, turn = tried + 1, turn + 1
+            if column < 0:
                 continue
-            low, high, threshold, seed = 0, facts.top - facts.has_missing, np.nan, unsigned(0)
-            keyless = cut_values is None and needs_no_keys(criterion, work, facts.top, count)
-            if not keyless:
+            facts, threshold, seed = ranks.facts[unsigned(column)], np.nan, unsigned(0)
+            if first_bucket >= 0:
+                line = line_up_ranks(criterion, work, facts, first_bucket)
+            else:
                 gather_keys(ranks, unsigned(column), rows, work.keys)
                 low, high, gaps = key_range(work.keys, count)
-                if high < low or (high == low and not gaps):
-                    node.constant |= bit
-                    continue
-            if cut_values is not None:
-                seed = scramble(node.seed, n_columns + column) | unsigned(1)
-                if not facts.categorical and low < high:
-                    share = uniform(seed, 0)
-                    threshold, low = _draw_cut(cut_values[column], rows, work.keys, share)
-                    high = low + 1
-            line = line_up(criterion, ranks, column, rows, weights, work, low, high, keyless)
+                if cut_values is not None:
+                    seed = scramble(node.seed, n_columns + column) | unsigned(1)
+                    if not facts.categorical and low < high:
+                        threshold, low = _draw_cut(cut_values[column], rows, work.keys, seed)
+                        high = low + 1
+                line = Line(0, 0, 0, 0)
+                if low < high + gaps:
+                    line = line_up_keys(criterion, weights, work, low, high, facts.categorical)
             if line.length < 2 and not line.shift:
-                node.constant |= bit
+                node.constant |= _bit(column)
                 continue
-            any_varies, categorical = True, facts.categorical
-            search.trend = rules.trends[column] if search.monotonic else 0
-            if categorical:
+            any_varies, search.trend = True, rules.trends[column] if search.monotonic else 0
+            if facts.categorical:
                 distinct, discount = facts.distinct, rules.discount_levels
                 search_levels(criterion, weights, work, column, line, distinct, discount, seed)
             else:
                 search_ordered(criterion, weights, work, column, line)
             if search.column == column:
                 search.threshold = threshold
-                if cut_values is not None and not categorical and search.cut == high:
+                if not np.isnan(threshold) and search.cut > line.low:  # only the missing go right
                     search.cut, search.threshold = MISSING - 1, np.nan
-        for turn in range(tried):
+        for turn in range(drawn if rules.shuffle else 0):
             columns[1, columns[2, turn]] = columns[0, columns[2, turn]]
         budget -= (count + 16) * (tried + 2)
 

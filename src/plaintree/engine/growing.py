@@ -17,6 +17,7 @@ from plaintree.model.tree import Tree
 from plaintree.threads import run_all
 
 _CELLS_WORTH_A_THREAD = 2**17
+_CELLS_WORTH_SHARING = 2**20  # of one node among threads
 
 
 def grow(problem: Problem, samples: Sequence[Sample], limits: Limits, threads: int) -> list[Tree]:
@@ -95,7 +96,7 @@ def _shortlists(job: Job, nodes: Array, cells: Array, threads: int) -> dict[int,
     """
     order = job.problem.tie_order
     too_large = cells > max(
-        2 * _CELLS_WORTH_A_THREAD, min(1.3 * cells.sum() / threads, 4 * CELLS_PER_CALL)
+        _CELLS_WORTH_SHARING, min(1.3 * cells.sum() / threads, 4 * CELLS_PER_CALL)
     )
     if job.rules.shuffle or len(order) < 4 or not too_large.any():
         return {}
@@ -126,7 +127,7 @@ def _grow_best_first(job: Job, max_leaves: int, threads: int) -> Tree:
     while len(waiting):
         records, children = _split_level(job, waiting, threads)
         splits = records[records["column"] >= 0]
-        inherited = [promise_at[start] for start in splits["start"].tolist()]
+        inherited = [promise_at[start] for start in (splits["place"] >> 32).tolist()]
         promised = np.minimum(splits["gain"], inherited)
         promises = np.sort(np.concatenate([promises, promised]))[-(max_leaves - 1) :]
         needed = promises[0] * (1 - 1e-6) if len(promises) == max_leaves - 1 else 0

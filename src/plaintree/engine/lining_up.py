@@ -1,6 +1,6 @@
 """Put a node's rows in a column's order: one by one if they are few, or else in buckets."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from plaintree.engine.ranks import MISSING, Ranks
 from plaintree.engine.sorting import sort
 from plaintree.engine.workspace import (
     BUCKET,
-    COPIES,
     MOST_BUCKETS,
-    MOST_CELLS_COPIED,
     Workspace,
     entry,
     index_of,
@@ -73,21 +71,19 @@ def _tally(
     weights: Floats,
     buckets: Floats,
     keys: Array,
-    rows: Array | None,
     low: int,
     shift: int,
     missing_bucket: int,
 ) -> None:
-    """Add each row to the bucket of its key. `keys` are by place, or by row if `rows` are given."""
+    """Add each row to the bucket of its key."""
     width = unsigned(criterion.width())
     size = unsigned(missing_bucket + 1) * width
     # Rows take turns among copies of the buckets, or each would wait for the last one's sum.
-    copies = unsigned(COPIES if 4 * size < len(weights) and size <= MOST_CELLS_COPIED else 1)
+    copies = unsigned(4 if 4 * size < min(len(weights), MOST_BUCKETS) else 1)
     for cell in range(size * copies):
         buckets[cell] = 0.0
     for place in range(unsigned(len(weights))):
-        key = keys[place if rows is None else rows[place]]
-        at = bucket_of(key, low, shift, missing_bucket) * width
+        at = bucket_of(keys[place], low, shift, missing_bucket) * width
         criterion.tally(buckets, at + (place & copies - unsigned(1)) * size, place, weights[place])
     for copy in range(unsigned(1), copies):
         for cell in range(size):
@@ -103,18 +99,29 @@ def _count_rows(keys: Array, low: int, shift: int, bucket_rows: Array) -> None:
 
 
 @inlined
-def line_up_buckets(
-    criterion: Criterion, work: Workspace, low: int, shift: int, missing_bucket: int
+def _line_up_buckets(
+    criterion: Criterion,
+    work: Workspace,
+    first: int,
+    count: int,
+    low: int,
+    shift: int,
+    missing: int,
 ) -> int:
-    """Line up the buckets that hold rows, each keyed by the highest key that it could hold."""
-    length = unsigned(0)
-    for bucket in range(missing_bucket + 1):
-        key = low + ((bucket + 1) << shift) - 1 if bucket < missing_bucket else MISSING
-        work.line[length], work.floors[bucket] = entry(key, BUCKET | bucket), np.inf
-        length += unsigned(
-            criterion.bucket_weight(work.buckets, unsigned(bucket * criterion.width())) > 0
-        )
-    return signed(length)
+    """Line up those that hold rows of `count` buckets from `first`, and then the `missing` one
+    unless it is -1. Each is keyed by the highest key that it could hold.
+    """
+    length, width = unsigned(0), unsigned(criterion.width())
+    packed = entry(low + (1 << shift) - 1, BUCKET | first)
+    for bucket in range(unsigned(first), unsigned(first + count)):
+        work.line[length] = packed
+        length += unsigned(criterion.bucket_weight(work.buckets, bucket * width) > 0)
+        packed += entry(1 << shift, 1)
+    work.line[length] = entry(MISSING, BUCKET | missing)
+    has_missing = (
+        missing >= 0 and criterion.bucket_weight(work.buckets, unsigned(missing) * width) > 0
+    )
+    return signed(length) + has_missing
 
 
 @step
@@ -130,49 +137,92 @@ def _renumber_levels(keys: Array, line: Array, levels: Array) -> int:
 
 
 @inlined
-def needs_no_keys(criterion: Criterion, work: Workspace, top: int, count: int) -> bool:
-    """Whether a column has so few ranks that rows can go straight to a bucket for each."""
-    plain = criterion.adds_buckets() and work.search[0].min_rows == 1
-    return bool(plain and top < 2**8 and (top + 2) * max(criterion.width(), 3) <= count)
-
-
-@inlined
-def line_up(
+def tally_few_ranks(
     criterion: Criterion,
     ranks: Ranks,
-    column: int,
+    size: int,
+    allowed: bool,
     rows: Array,
     weights: Floats,
     work: Workspace,
-    low: int,
-    high: int,
-    keyless: bool,
-) -> Line:
-    """Fill `work.line`, from `work.keys` between `low` and `high` unless it is `keyless`.
+) -> None:
+    """In one pass, fill a bucket for each rank of those columns of `work.batch` that have few.
 
-    A category's line is a bucket for each level.
+    `work.first_buckets` then has where each column's buckets start, or -1.
     """
-    facts, count, keys, span = ranks.facts[column], len(rows), work.keys, high - low
+    batch, plain = work.batch, allowed and criterion.adds_buckets() and work.search[0].min_rows == 1
+    width, n_chosen, bucket = criterion.width(), 0, len(work.floors)
+    for turn in range(size):
+        work.first_buckets[turn] = -1
+        top = ranks.facts[unsigned(max(batch[turn], 0))].top
+        if plain and batch[turn] >= 0 and top < 2**8 and (top + 2) * max(width, 3) <= len(rows):
+            work.first_buckets[turn] = bucket
+            work.offsets[n_chosen, 0] = batch[turn] * ranks.narrow.shape[1]
+            work.offsets[n_chosen, 1] = bucket * width
+            n_chosen, bucket = n_chosen + 1, bucket + top + 1
+    if n_chosen:
+        for cell in range(unsigned(len(work.floors) * width), unsigned(bucket * width)):
+            work.buckets[cell] = 0.0
+        _tally_columns(
+            criterion, ranks.narrow, work.offsets[:n_chosen], rows, weights, work.buckets
+        )
+
+
+@step
+def _tally_columns(
+    criterion: Criterion,
+    narrow: Array,
+    offsets: Array,
+    rows: Array,
+    weights: Floats,
+    buckets: Floats,
+) -> None:
+    width, cells = unsigned(criterion.width()), narrow.flat
+    pairs = offsets.flat
+    for place in range(len(rows)):
+        row, share = rows[place], criterion.share(place, weights[place])
+        for pair in range(len(offsets)):
+            rank = cells[pairs[2 * pair] + row]
+            criterion.deposit(buckets, pairs[2 * pair + 1] + rank * width, share)
+
+
+@inlined
+def line_up_ranks(criterion: Criterion, work: Workspace, facts: Any, first: int) -> Line:
+    """Line up the buckets that `tally_few_ranks` filled for a column."""
+    gaps = signed(facts.has_missing)
+    missing = first if gaps else -1
+    return Line(
+        _line_up_buckets(criterion, work, first + gaps, facts.top + 1 - gaps, 0, 0, missing),
+        0,
+        0,
+        0,
+    )
+
+
+@inlined
+def line_up_keys(
+    criterion: Criterion, weights: Floats, work: Workspace, low: int, high: int, categorical: bool
+) -> Line:
+    """Fill `work.line` from `work.keys`, between `low` and `high`. A level gets its own bucket."""
+    count, keys, span = len(weights), work.keys, high - low
     few = count <= _FEW_ROWS and (span + 2) * criterion.width() > 2 * count
-    by_row = span > 2 * count + 16 if facts.categorical else few or not criterion.adds_buckets()
+    by_row = span > 2 * count + 16 if categorical else few or not criterion.adds_buckets()
     shift, missing_bucket = 0, span + 1
-    if keyless:
-        stored, first = ranks.narrow[column], signed(facts.has_missing)
-        _tally(criterion, weights, work.buckets, stored, rows, first, 0, missing_bucket)
-    else:
-        if by_row:
-            line_up_rows(work, count)
-            if not facts.categorical:
-                return Line(count, low, 0, 0)
-            low, missing_bucket = 0, _renumber_levels(keys[:count], work.line, work.levels)
-        elif not facts.categorical:
-            shift = _bucket_shift(count, span, criterion.width())
-            missing_bucket = (span >> shift) + 1
-        _tally(criterion, weights, work.buckets, keys, None, low, shift, missing_bucket)
-        if work.search[0].min_rows > 1:
-            _count_rows(keys[:count], low, shift, work.bucket_rows[: missing_bucket + 1])
-    length = line_up_buckets(criterion, work, low, shift, missing_bucket)
-    for level in range(length if by_row and not keyless else 0):
+    if by_row:
+        line_up_rows(work, count)
+        if not categorical:
+            return Line(count, low, 0, 0)
+        low, missing_bucket = 0, _renumber_levels(keys[:count], work.line, work.levels)
+    elif not categorical:
+        shift = _bucket_shift(count, span, criterion.width())
+        missing_bucket = (span >> shift) + 1
+    _tally(criterion, weights, work.buckets, keys, low, shift, missing_bucket)
+    if work.search[0].min_rows > 1:
+        _count_rows(keys[:count], low, shift, work.bucket_rows[: missing_bucket + 1])
+    for bucket in range(missing_bucket + 1 if shift else 0):
+        work.floors[bucket] = np.inf
+    length = _line_up_buckets(criterion, work, 0, missing_bucket, low, shift, missing_bucket)
+    for level in range(length if by_row else 0):
         work.line[level] = work.levels[level]
     return Line(length, low, shift, missing_bucket)
 

@@ -70,15 +70,15 @@ def describe_levels(work: Workspace, count: int, grown: Any, listed: Array) -> i
 @inlined
 def partition(work: Workspace, rows: Array, weights: Floats) -> int:
     """Move the left rows to the front, keeping both sides in order. How many they are."""
-    search, keys = work.search[0], work.keys
+    search, keys, spare = work.search[0], work.keys, work.line.view(np.float64)
     shift = np.uint32(search.missing_left)  # one more turns MISSING to 0
     cut = np.uint32(search.cut + shift)
     n_left = n_right = unsigned(0)
     for place in range(len(rows)):
         row, weight, left = rows[place], weights[place], np.uint32(keys[place] + shift) <= cut
         rows[n_left], weights[n_left] = row, weight
-        work.line[n_right], work.after[n_right, 0] = row, weight
+        keys[n_right], spare[n_right] = row, weight
         n_left, n_right = n_left + unsigned(left), n_right + unsigned(not left)
     for back in range(n_right):
-        rows[n_left + back], weights[n_left + back] = work.line[back], work.after[back, 0]
+        rows[n_left + back], weights[n_left + back] = keys[back], spare[back]
     return signed(n_left)

@@ -10,7 +10,7 @@ from plaintree.jit import inlined, unsigned
 
 TIE_TOLERANCE = 1e-10  # cuts tie if their costs differ by less than this share of the node's
 MOST_BUCKETS = 4096
-COPIES, MOST_CELLS_COPIED = 4, 1024  # of the buckets, while they are filled
+BATCH = 16  # columns whose buckets are filled in one pass
 MOST_LEVELS_TRIED_IN_FULL = 11  # ten levels, and missing
 
 # The search of one node: what it must obey, and the best cut so far.
@@ -53,6 +53,9 @@ class Workspace(NamedTuple):
     vector: Floats
     buckets: Floats
     bucket_rows: Array  # counted only if `min_rows` is above 1
+    batch: Array  # the columns next to be searched
+    first_buckets: Array  # of each column of a batch, among the buckets after the floors' ones
+    offsets: Array  # of those columns' ranks, and of their buckets' statistics
     floors: Floats  # by bucket
     digit_starts: Array
     levels: Array  # the line as it was before its levels were put in order
@@ -75,8 +78,11 @@ class Workspace(NamedTuple):
             after=after,
             predictions=np.empty(length if monotonic else 0),
             vector=vector,
-            buckets=np.empty(max(n_buckets * width, COPIES * MOST_CELLS_COPIED)),
+            buckets=np.empty(n_buckets * width + BATCH * min(2**8 * width, capacity)),
             bucket_rows=np.empty(n_buckets, np.uint32),
+            batch=np.empty(BATCH, np.int64),
+            first_buckets=np.empty(BATCH, np.int64),
+            offsets=np.empty((BATCH, 2), np.uint64),
             floors=np.empty(n_buckets),
             digit_starts=np.empty(2**DIGIT_BITS, np.uint32),
             levels=np.empty(n_levels + 1, np.uint64),

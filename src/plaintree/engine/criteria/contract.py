@@ -91,8 +91,16 @@ class Criterion(NamedTuple):
     def width(self) -> int:
         return int(self.node[0].width)
 
+    def share(self, place: int, weight: float) -> tuple[int, float, float]:
+        """What `deposit` needs of a row, which is fetched once for many columns' buckets."""
+        return self.slots[place], weight, 0.0
+
+    def deposit(self, buckets: Floats, at: int, share: tuple[int, float, float]) -> None:
+        buckets[at + share[0]] += share[1]
+
     def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
-        raise NotImplementedError
+        """Add a row to a bucket."""
+        self.deposit(buckets, at, self.share(place, weight))
 
     def bucket_weight(self, buckets: Floats, at: int) -> float:
         return float(buckets[at])

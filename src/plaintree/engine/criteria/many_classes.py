@@ -85,10 +85,6 @@ class ClassWeights(Criterion):
             vector[slot] += weight
         return side[0] + weight, term
 
-    def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
-        for output in range(self.n_outputs()):
-            buckets[at + self.slots[unsigned(place * self.n_outputs() + output)]] += weight
-
     def bucket_weight(self, buckets: Floats, at: int) -> float:
         total = 0.0
         for slot in range(unsigned(self.width())):
@@ -180,6 +176,10 @@ class ManyOutputGini(Gini):
         for place in range(len(rows)):
             side = self.add_row(side, self.totals, place, weights[place])
         return side
+
+    def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
+        for output in range(self.n_outputs()):
+            buckets[at + self.slots[unsigned(place * self.n_outputs() + output)]] += weight
 
     def adds_buckets(self) -> bool:
         return False

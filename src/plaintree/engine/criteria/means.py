@@ -77,9 +77,12 @@ class SquaredError(Criterion):
     def width(self) -> int:
         return 3
 
-    def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
-        buckets[at] += weight
-        buckets[at + self.slots[place]] += self.amounts[place]
+    def share(self, place: int, weight: float) -> tuple[int, float, float]:
+        return self.slots[place], weight, self.amounts[place]
+
+    def deposit(self, buckets: Floats, at: int, share: tuple[int, float, float]) -> None:
+        buckets[at] += share[1]
+        buckets[at + share[0]] += share[2]
 
     def coordinate(self, buckets: Floats, at: int, dimension: int) -> float:
         return float(buckets[at + unsigned(_BELOW)] + buckets[at + unsigned(_ABOVE)])

@@ -35,9 +35,6 @@ class TwoClassGini(Criterion):
     def width(self) -> int:
         return 2
 
-    def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
-        buckets[at + self.slots[place]] += weight
-
     def bucket_weight(self, buckets: Floats, at: int) -> float:
         return float(buckets[at] + buckets[at + unsigned(1)])
 
