@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,23 +19,46 @@ _LEAVES_SHOWN = 8
 _NAMED = 6  # columns, sizes or leaves in one sentence
 
 
+class Sentences(NamedTuple):
+    """All of a summary but its tree."""
+
+    notes: list[str]
+    headline: str
+    expectation: list[str]
+    findings: list[str]
+
+
+def sentences(model: Model) -> Sentences:
+    findings = [*_smaller_trees(model), *_important_columns(model), *_thin_leaves(model)]
+    notes = list(map(visible, model.findings.notes))
+    return Sentences(notes, _headline(model), list(_expectation(model)), findings)
+
+
 def summary(model: Model) -> Text:
     """Sentences above and below the tree, or the top of it."""
-    above = [_headline(model), *_expectation(model)]
-    below = [*_smaller_trees(model), *_important_columns(model), *_thin_leaves(model)]
+    notes, headline, expectation, below = sentences(model)
+    above = [headline, *expectation]
+    if not model.is_forest and model.tree.n_leaves > _LEAVES_SHOWN:
+        below.append("This is the top of the tree. to_text() or `plaintree show` prints all of it.")
     tree = (
         ""
         if model.is_forest
         else to_text(model, max_leaves=_LEAVES_SHOWN, max_levels=3, notes=False)
     )
-    notes = _wrapped(list(map(visible, model.findings.notes)))
-    return Text("\n\n".join(filter(None, [notes, _wrapped(above), tree, _wrapped(below)])))
+    return Text(
+        "\n\n".join(filter(None, [_wrapped(notes), _wrapped(above), tree, _wrapped(below)]))
+    )
+
+
+def accuracy(share: float) -> str:
+    """A percentage to one decimal, which reads 100% only when it is."""
+    return f"{min(share, 0.999) if share < 1 else share:.1%}"
 
 
 def figure(score: Score, value: float) -> str:
     """A value of this score's metric: `96.5%`, `0.812`."""
     if score.metric == "accuracy":
-        return f"{min(value, 0.999) if value < 1 else value:.1%}"
+        return accuracy(value)
     return f"{value:z.3f}" if abs(value) < 10 and "neg_" not in score.metric else rounded(value)
 
 
@@ -126,8 +150,6 @@ def _thin_leaves(model: Model) -> Iterator[str]:
         yield f"Leaves that rest on few rows, and prove little: {_some(names, len(thin))}."
     else:
         yield f"The smallest leaf rests on {counted(tree.leaf_rows.min(), 'row')}."
-    if tree.n_leaves > _LEAVES_SHOWN:
-        yield "This is the top of the tree. to_text() or `plaintree show` prints all of it."
 
 
 def _some(names: Sequence[str], count: int) -> str:

@@ -81,7 +81,9 @@ def _levels(
         names = [wording.label(column.levels[level]) for level in levels]
         names = [name.replace(" ", GLUE) if len(name) < 14 else name for name in names]
         letters = len(", ".join(names))
-        if count <= MOST_LEVELS or letters <= (_MOST_LETTERS if index == fewer else _MOST_LETTERS // 2):
+        if count <= MOST_LEVELS or letters <= (
+            _MOST_LETTERS if index == fewer else _MOST_LETTERS // 2
+        ):
             items.append(names)
         elif index != fewer:
             items.append([f"the other{GLUE}{count:,}" if counts[fewer] else "any level"])

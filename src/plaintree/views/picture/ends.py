@@ -98,9 +98,7 @@ class Ends:
             for sheet in 2, 1, 0:
                 size = width - 8 * sheet, height
                 role = "mark" if sheet else "box"
-                scene.box(
-                    x, top + 3 * sheet, *size, fill, palette.OUTLINE, radius=5, role=role
-                )
+                scene.box(x, top + 3 * sheet, *size, fill, palette.OUTLINE, radius=5, role=role)
         else:
             fill = self._colour(place, self._outcomes.colour(self._excerpt.nodes[place]))
             stroke = palette.INK if self._excerpt.on_path[place] else None

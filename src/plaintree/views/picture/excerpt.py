@@ -10,9 +10,10 @@ from plaintree.model.model import Model
 from plaintree.views import wording
 from plaintree.views.answers import answers_of
 from plaintree.views.case import Case
-from plaintree.views.numerals import counted, is_of_type, percent, rounded
+from plaintree.views.numerals import counted, is_of_type, rounded
 from plaintree.views.picture.branches import Fork, fork, splits_in_context
 from plaintree.views.picture.outcomes import Outcomes
+from plaintree.views.summary import accuracy, figure
 from plaintree.views.text import top_splits
 
 USUAL_ENDS = 20
@@ -115,17 +116,10 @@ def output_index(model: Model, output: str | int) -> int:
     raise PlaintreeError(f"The model has no target {output!r}. It predicts {names}.")
 
 
-def figure_of(metric: str, value: float) -> str:
-    """A score as people quote it."""
-    if "accuracy" not in metric:
-        return rounded(value, 3)
-    return f"{value:.1%}" if value in (0, 1) or 0.0005 <= value < 0.9995 else percent(value)
-
-
 def score_in_words(model: Model) -> str:
     """The score expected on new rows if fitting measured it, and else that on the training rows."""
     if score := model.findings.score:
-        value, low, high, baseline = (figure_of(score.metric, each) for each in score[1:5])
+        value, low, high, baseline = (figure(score, each) for each in score[1:5])
         return (
             f"{score.metric} {value} on new rows ({low} to {high}, {score.method}), "
             f"against {baseline} for a constant guess"
@@ -137,7 +131,7 @@ def score_in_words(model: Model) -> str:
             [each.shares[np.arange(tree.node_count), each.winner] for each in outputs], 0
         )
         metric = "weighted " * outputs[0].is_weighted + "mean " * (len(outputs) > 1) + "accuracy"
-        value = figure_of(metric, round(weights @ right[tree.is_leaf], 12))
+        value = accuracy(round(weights @ right[tree.is_leaf], 12))
     elif tree.impurity[0] > 0:
         metric = "R²" if model.criterion == "squared_error" else "D²"
         value = rounded(1 - weights @ tree.impurity[tree.is_leaf] / tree.impurity[0], 3)

@@ -46,13 +46,14 @@ class Picture(Figure):
         inches = width / PIXELS_PER_INCH, height / PIXELS_PER_INCH
         return Picture(inches, PIXELS_PER_INCH, facecolor=PAPER, layout=layout)  # type: ignore[arg-type]
 
-    def to_svg(self) -> str:
-        """The picture as an `<svg>` element."""
-        text = _render(self, "svg").decode()
-        return text[text.index("<svg") :]
-
     def _repr_svg_(self) -> str:
-        return self.to_svg()
+        return as_svg(self)
+
+
+def as_svg(figure: Figure) -> str:
+    """The figure as an `<svg>` element."""
+    text = _render(figure, "svg").decode()
+    return text[text.index("<svg") :]
 
 
 def format_of(path: str | os.PathLike[str]) -> str:

@@ -38,16 +38,23 @@ def draw_key(scene: Scene, excerpt: Excerpt, left: float, top: float, width: flo
     return y
 
 
+def class_colours(excerpt: Excerpt) -> list[tuple[str, str]]:
+    """Each colour that stands for a class somewhere in the excerpt, and that class."""
+    outcomes = excerpt.outcomes
+    if not outcomes.has_classes:
+        return []
+    drawn = {part.index for node in excerpt.nodes for part in outcomes.mix(node)}
+    indices = sorted(index for index in drawn if index is not None)
+    named = [(palette.of_class(index), outcomes.answers.class_labels[index]) for index in indices]
+    return named + [(palette.OTHER, "other classes")] * (None in drawn)
+
+
 def _entries(excerpt: Excerpt) -> Iterator[tuple[Symbol, str]]:
     outcomes, answers = excerpt.outcomes, excerpt.outcomes.answers
     ends = [excerpt.nodes[place] for place in excerpt.ends]
-    if outcomes.has_classes:
-        drawn = {part.index for node in excerpt.nodes for part in outcomes.mix(node)}
-        for index in sorted(index for index in drawn if index is not None):
-            yield partial(_swatch, [palette.of_class(index)]), answers.class_labels[index]
-        if None in drawn:
-            yield partial(_swatch, [palette.OTHER]), "other classes"
-    elif len(ends) > 1:
+    for colour, name in class_colours(excerpt):
+        yield partial(_swatch, [colour]), name
+    if not outcomes.has_classes and len(ends) > 1:
         ramp = [palette.of_amount(step / 3) for step in range(4)]
         yield partial(_swatch, ramp), f"darker is higher {answers.name}"
     if outcomes.range_name:

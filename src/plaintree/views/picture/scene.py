@@ -85,7 +85,12 @@ class Scene:
         """Draw on a picture of the scene's own size, or as large as fits on `ax`."""
         if ax is None:
             ax = Picture.of_size(self.width, self.height).add_axes((0, 0, 1, 1))
-        left, top, right, bottom = self.left, self.top, self.left + self.width, self.top + self.height
+        left, top, right, bottom = (
+            self.left,
+            self.top,
+            self.left + self.width,
+            self.top + self.height,
+        )
         ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
         ax.set_axis_off()
         page = _rounded([(left, top), (right, top), (right, bottom), (left, bottom)], [0] * 4)

@@ -86,7 +86,10 @@ class _Arrangement:
         overhang = max(0, ends.gutter - (centres[first] - ends.widths[first] / 2))
         page = max(_NARROWEST, overhang + width)
         heading = wrap(excerpt.title, _TITLE, page).above(wrap(excerpt.subtitle, _SUBTITLE, page))
-        left, top = _MARGIN + overhang + (page - overhang - width) / 2, _MARGIN + heading.height + 10
+        left, top = (
+            _MARGIN + overhang + (page - overhang - width) / 2,
+            _MARGIN + heading.height + 10,
+        )
         scene.write(heading, _MARGIN - left, _MARGIN - 4 - top, "left")
         for place in range(1, len(centres)):
             self._draw_branch(scene, place)
@@ -173,7 +176,9 @@ class _Arrangement:
 
     def _draw_question(self, scene: Scene, place: int) -> None:
         x, (top, bottom, _) = self._layout.centres[place], self._rooms[place].box
-        stroke, thickness = (palette.INK, 2) if self._excerpt.on_path[place] else (palette.OUTLINE, 1)
+        stroke, thickness = (
+            (palette.INK, 2) if self._excerpt.on_path[place] else (palette.OUTLINE, 1)
+        )
         size = self._layout.box_widths[place], bottom - top
         scene.box(x, top, *size, palette.PAPER, stroke, radius=6, thickness=thickness, role="box")
         scene.write(self._questions[place], x, top + 4)

@@ -1,5 +1,6 @@
 """The worksheet of one node."""
 
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ from plaintree.views.work.verdict import Growth, Verdict
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _MOST_LISTED = 50  # past this many candidates, only each column's best is printed
 _TIES_KEPT = 5
@@ -93,6 +96,18 @@ class Work(Printable):
 
         indices = range(len(self._model.schema.columns)) if self._asked is None else [self._asked]
         return pl.concat(map(self._frame_of, indices))
+
+    def plot(
+        self, path: str | os.PathLike[str] | None = None, *, ax: "Axes | None" = None
+    ) -> "Figure":
+        """Chart the weighted impurity at each threshold of `column`, or of the node's own column.
+
+        A category has its best groupings as bars. `path` and `ax` are as in the model's `plot`.
+        """
+        from plaintree.views.picture.cuts import cuts_chart
+        from plaintree.views.picture.figure import finish
+
+        return finish(cuts_chart(self._model, self.node, self._rows, self._asked, ax), path)
 
     def _frame_of(self, column: int) -> "pl.DataFrame":
         import polars as pl

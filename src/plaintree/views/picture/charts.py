@@ -1,0 +1,148 @@
+"""Charts of how a model was chosen: a column's thresholds, the size curve, the importances."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
+
+from plaintree.errors import PlaintreeError
+from plaintree.model.findings import Findings
+from plaintree.model.model import Model
+from plaintree.views.numerals import counted, percent
+from plaintree.views.picture import palette
+from plaintree.views.picture.figure import POINTS_PER_PIXEL, Picture, house_style
+from plaintree.views.picture.lettering import Style, font_for, wrap
+from plaintree.views.wording import visible
+
+BLUE, GOLD = palette.CLASSES[:2]
+
+_WIDTH, _HEIGHT = 680, 340
+_TITLE = Style(15, bold=True)
+_LABEL = Style(12.5)
+_MOST_BARS = 15
+
+
+@contextmanager
+def chart(
+    ax: Axes | None, title: str, across: str, up: str = "", height: float = _HEIGHT
+) -> Iterator[Axes]:
+    """Plain axes with these labels: the user's, or those of a new picture."""
+    with house_style():
+        if ax is None:
+            ax = Picture.of_size(_WIDTH, height, "constrained").add_subplot()
+            ax.figure.suptitle(**lettered(title, _TITLE, _WIDTH - 30, "t"), x=0.01, ha="left")
+        else:
+            ax.set_title(**lettered(title, _TITLE, 0.9 * ax.bbox.width, "label"), loc="left")
+        ax.set_xlabel(**lettered(across, _LABEL, 380, "xlabel"))
+        ax.set_ylabel(**lettered(up, _LABEL, 240, "ylabel"))
+        ax.spines[["top", "right", "left"]].set_visible(False)
+        ax.spines["bottom"].set_color(palette.OUTLINE)
+        ax.tick_params(color=palette.OUTLINE, labelcolor=palette.MUTED, labelsize=9, left=False)
+        ax.tick_params(labelfontfamily=font_for("")["fontproperties"].get_family()[0])
+        ax.grid(axis="y" if up else "x", color=palette.RULE)
+        ax.set_axisbelow(True)
+        yield ax
+
+
+def lettered(text: str, style: Style, width: float, name: str) -> dict[str, Any]:
+    """The keyword arguments that make matplotlib write this text, as its parameter `name`."""
+    lines = "\n".join(line.text for line in wrap(text, style, width))
+    font = font_for(text, style.bold)
+    return {name: lines, **font, "fontsize": style.size * POINTS_PER_PIXEL, "color": style.colour}
+
+
+def add_legend(ax: Axes) -> None:
+    """Under the axes, where it covers nothing."""
+    labels = ax.get_legend_handles_labels()[1]
+    legend = ax.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.2),
+        ncols=len(labels) if len("".join(labels)) < 85 else 1,
+        frameon=False,
+        borderaxespad=0,
+    )
+    for text in legend.get_texts():
+        text.set(**lettered(text.get_text(), _LABEL, 520, "text"))
+
+
+def bars(
+    ax: Axes | None,
+    title: str,
+    across: str,
+    labelled: Sequence[tuple[str, float, str]],
+    marked: int | None = None,
+) -> Axes:
+    """A bar for each name, length and caption, from the top down."""
+    names = [lettered(name, _LABEL, 280, "text")["text"] for name, _, _ in labelled]
+    pitch = 10 + _LABEL.line_height * max(name.count("\n") + 1 for name in names)
+    with chart(ax, title, across, height=100 + pitch * len(names)) as ax:
+        font = lettered("".join(names).replace("\n", ""), _LABEL, math.inf, "text")
+        del font["text"]
+        colours = [GOLD if index == marked else BLUE for index in range(len(names))]
+        drawn = ax.barh(range(len(names)), [bar[1] for bar in labelled], 16 / pitch, color=colours)
+        ax.bar_label(drawn, [caption for _, _, caption in labelled], padding=4, **font)
+        ax.set_yticks(range(len(names)), names, **font)
+        ax.set_ylim(len(names) - 0.4, -0.6)
+        ax.set_xlim(0, (1.12 if marked is None else 1.4) * max(bar[1] for bar in labelled) or 1)
+    return ax
+
+
+def importances(model: Model, ax: Axes | None = None) -> Axes:
+    """The columns by their shares of the impurity removed."""
+    shares = np.sum([tree.compute_feature_importances() for tree in model.forest.trees], axis=0)
+    shares /= shares.sum() or 1
+    used = [index for index in np.argsort(-shares, kind="stable") if shares[index] > 0]
+    if not used:
+        raise PlaintreeError("No split of this model removes impurity, so no column matters.")
+    named = used if len(used) <= _MOST_BARS + 1 else used[:_MOST_BARS]
+    rows = [(visible(model.schema.columns[index].name), shares[index]) for index in named]
+    if rest := used[len(named) :]:
+        rows.append((f"{len(rest):,} other columns together", shares[rest].sum()))
+    title = "The columns that matter"
+    if unused := len(shares) - len(used):
+        title += f" ({counted(unused, 'other')} unused)"
+    labelled = [(name, share, percent(share)) for name, share in rows]
+    ax = bars(ax, title, "share of the impurity that the splits remove", labelled)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def size_curve(findings: Findings, leaves: int, ax: Axes | None = None) -> Axes:
+    """The held-out score of each size, with a tree of so many `leaves` marked."""
+    if not findings.size_curve or findings.score is None:
+        raise PlaintreeError(
+            "This model has no size curve, since it did not choose its size by cross-validation. "
+            "Fit with `plaintree.fit`, `DecisionTreeClassifierCV` or `DecisionTreeRegressorCV`."
+        )
+    sizes, scores, errors = np.array(findings.size_curve).T
+    metric = visible(findings.score.metric)
+    title = "How trees of each size score on new rows"
+    with chart(ax, title, "leaves", f"{metric}, held out") as ax:
+        band = palette.tint(BLUE, 0.18)
+        ax.fill_between(
+            sizes, scores - errors, scores + errors, color=band, lw=0, label="± 1 standard error"
+        )
+        ax.plot(sizes, scores, color=BLUE, marker="o" if len(sizes) < 40 else "", ms=3)
+        label = f"this tree: {counted(leaves, 'leaf', 'leaves')}"
+        ax.axvline(leaves, color=palette.INK, lw=1, ls="--", label=label)
+        if leaves <= sizes.max():
+            mark(ax, leaves, np.interp(leaves, sizes, scores))
+        if (most := max(leaves, sizes.max())) > 20:
+            ax.set_xscale("log")
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 5000 else (1,)))
+            ax.xaxis.set_minor_locator(NullLocator())
+        else:
+            ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        if metric == "accuracy":
+            ax.yaxis.set_major_formatter(PercentFormatter(1))
+        add_legend(ax)
+    return ax
+
+
+def mark(ax: Axes, x: Any, y: float, label: str = "") -> None:
+    ax.plot(x, y, "o", ms=9, color=GOLD, markeredgecolor=palette.INK, label=label, zorder=3)

@@ -1,0 +1,102 @@
+"""The chart of one column's candidate splits at a node."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from plaintree.arrays import Array
+from plaintree.errors import PlaintreeError
+from plaintree.model.model import Model
+from plaintree.table.schema import Kind
+from plaintree.views.numerals import quantity
+from plaintree.views.picture import palette
+from plaintree.views.picture.charts import BLUE, GOLD, add_legend, bars, chart, mark
+from plaintree.views.picture.lettering import GLUE
+from plaintree.views.wording import visible
+from plaintree.views.work.arithmetic import Arithmetic
+from plaintree.views.work.candidates import Candidates, NodeRows
+
+_MOST_POINTS = 4000
+_MOST_GROUPINGS = 10
+_CURVES = {  # by whether missing values go left
+    None: ("each threshold", BLUE, "-"),
+    False: ("missing values on the high side", BLUE, "-"),
+    True: ("missing values on the low side", palette.CLASSES[2], "--"),
+}
+
+
+def cuts_chart(model: Model, node: int, rows: NodeRows, index: int | None, ax: Axes | None) -> Axes:
+    """Of the column at `index`, or else of the one that the node asks about."""
+    if index is None:
+        if rows.split is None:
+            raise PlaintreeError(f"Node {node} is a leaf. Name a `column` in `show_work` to plot.")
+        index = rows.split.column
+    column, sums = model.schema.columns[index], Arithmetic(model, rows)
+    found, name = rows.candidates(index, with_totals=False), visible(column.name)
+    if not len(found):
+        raise PlaintreeError(
+            f"The rows of node {node} do not differ in {name}. Plot another column."
+        )
+    impurities, measure = found.sides.weighted, f"weighted {sums.impurity_name}"
+    best = int(impurities.argmin()) if found.chosen is None else found.chosen
+    verdict = "lowest" if found.chosen is None else "chosen"
+    title = f"Splitting node {node} on {name}: lower is better"
+    if column.is_categorical:
+        lowest = np.argsort(impurities, kind="stable")[:_MOST_GROUPINGS].tolist()
+        shown = list(dict.fromkeys([*lowest, best]))
+        labelled = [
+            (
+                sums.side(found.cut(each), 0).removeprefix(f"{name} is "),
+                impurities[each],
+                sums.decimal(impurities[each]) + f", {verdict}" * (each == best),
+            )
+            for each in shown
+        ]
+        labelled.append(("no split", rows.impurity, sums.decimal(rows.impurity)))
+        return bars(ax, title, measure, labelled, shown.index(best))
+
+    is_time = column.kind in (Kind.DATE, Kind.DATETIME)
+
+    def placed(cuts: Any) -> Any:
+        return np.array(cuts).astype(np.int64).astype("datetime64[us]") if is_time else cuts
+
+    with chart(ax, title, f"threshold on {name}" + f"{GLUE}(UTC)" * column.zoned, measure) as ax:
+        ax.axhline(rows.impurity, color=palette.MUTED, lw=1, ls=":", label="no split")
+        spelled = [(found.cut(each), impurities[each]) for each in _thinned(found, best).tolist()]
+        for side, (label, colour, dashes) in _CURVES.items():
+            if points := [
+                (cut.threshold, impurity)
+                for cut, impurity in spelled
+                if cut.missing_left is side and cut.threshold < math.inf
+            ]:
+                cuts, values = zip(*sorted(points), strict=True)
+                marker = "o" if len(points) < 60 else ""
+                ax.plot(
+                    placed(cuts), values, dashes, color=colour, marker=marker, ms=4, label=label
+                )
+        cut = found.cut(best)
+        label = f"{verdict}: {sums.side(cut, 0)}, at {sums.decimal(impurities[best])}"
+        if cut.threshold < math.inf:
+            mark(ax, placed(cut.threshold), impurities[best], label)
+        else:
+            ax.axhline(impurities[best], color=GOLD, lw=2, label=label)
+        if is_time:
+            dates = ConciseDateFormatter(ax.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
+            ax.xaxis.set_major_formatter(dates)
+        elif column.kind is Kind.DURATION:
+            ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 1.8, 3.6, 4.32, 6, 8.64, 10]))
+            ax.xaxis.set_major_formatter(
+                FuncFormatter(lambda tick, _: quantity(column, round(tick)))
+            )
+        add_legend(ax)
+    return ax
+
+
+def _thinned(found: Candidates, best: int) -> Array:
+    """As many candidates as a chart can show apart. An odd step takes both sides for the gaps."""
+    step = len(found) // _MOST_POINTS | 1
+    return np.union1d(np.arange(0, len(found), step), [best, len(found) - 1])

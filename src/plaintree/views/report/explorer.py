@@ -1,0 +1,102 @@
+"""What the page's script needs to draw the tree and to run a case down it, as plain data."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from plaintree.model.conditions import Interval, LevelSet
+from plaintree.model.model import Model
+from plaintree.table.schema import MICROSECONDS_PER_DAY, Column, Kind
+from plaintree.views import wording
+from plaintree.views.numerals import counted, quantity
+from plaintree.views.picture import palette
+from plaintree.views.picture.branches import fork, splits_in_context
+from plaintree.views.picture.excerpt import Excerpt
+from plaintree.views.text import top_splits
+
+FEW_LEVELS = 50  # a column with more may be one of names, and shows only those the tree lists
+
+_ENDS_AT_FIRST = 12
+_UNITS = (("days", MICROSECONDS_PER_DAY), ("hours", 3_600_000_000), ("seconds", 1_000_000))
+
+
+def explorer_data(excerpt: Excerpt, rivals: dict[int, Any]) -> dict[str, Any]:
+    """`nodes` routes through the whole tree. `cards` words the part that the excerpt holds."""
+    model, answers = excerpt.model, excerpt.outcomes.answers
+    tree, listed = model.tree, dict[int, set[int]]()
+    nodes: list[dict[str, Any]] = []
+    for node, is_leaf in enumerate(tree.is_leaf.tolist()):
+        if is_leaf:
+            nodes.append({"answer": answers.prediction(node), "evidence": answers.evidence(node)})
+            continue
+        left, right = tree.split(node).left, int(tree.children_right[node])
+        nodes.append({"column": left.column, "right": right, "missingLeft": left.missing})
+        levels = listed.setdefault(left.column, set())
+        if isinstance(left, LevelSet):
+            nodes[-1] |= {"levels": sorted(left.levels), "negated": left.negated}
+            levels |= left.levels
+        elif left.high < math.inf:
+            nodes[-1]["high"] = left.high
+    order = np.argsort(-tree.compute_feature_importances(), kind="stable").tolist()
+    return {
+        "target": answers.name,
+        "nodes": nodes,
+        "cards": _cards(excerpt, rivals),
+        "opened": np.flatnonzero(top_splits(tree, max_leaves=_ENDS_AT_FIRST)).tolist(),
+        "fields": [_field(model, index, listed[index]) for index in order if index in listed],
+    }
+
+
+def is_identifying(model: Model, column: Column) -> bool:
+    """Whether naming the column's levels could come to naming its rows."""
+    return len(column.levels) > min(FEW_LEVELS, max(5, model.tree.n_node_samples[0] // 5))
+
+
+def _cards(excerpt: Excerpt, rivals: dict[int, Any]) -> dict[int, dict[str, Any]]:
+    model, outcomes, answers = excerpt.model, excerpt.outcomes, excerpt.outcomes.answers
+    cards: dict[int, dict[str, Any]] = {}
+    for node in excerpt.nodes:
+        card = cards[node] = {
+            "rows": counted(answers.rows[node], "row"),
+            "share": round(answers.rows[node] / answers.rows[0], 3),
+            "mix": [_rounded(part[:2], part.colour) for part in outcomes.mix(node)],
+            "bar": [_rounded(part[:2], part.colour) for part in outcomes.bar(node)],
+            "whisker": _rounded(outcomes.whisker(node)),
+            "interval": outcomes.interval(node),
+        }
+        if model.tree.is_leaf[node]:
+            colour = outcomes.colour(node)
+            card |= {"colour": colour, "ink": palette.ink_on(colour)}
+            card["figure"] = outcomes.share(node) if outcomes.has_classes else ""
+        else:
+            card |= {"folded": outcomes.folded(node), "colour": outcomes.folded_colour(node)}
+            card["evidence"] = answers.evidence(node)
+    for place, split in splits_in_context(excerpt.top):
+        node, words = excerpt.nodes[place], fork(model, split)
+        cards[node] |= words._asdict() | {"rivals": rivals.get(node)}
+        if isinstance(split.left, Interval):
+            cards[node]["exact"] = fork(model, split, exact=True).question
+    return cards
+
+
+def _rounded(numbers: tuple[float, ...], *rest: str) -> list[float | str]:
+    return [*(round(number, 3) for number in numbers), *rest]
+
+
+def _field(model: Model, index: int, listed: set[int]) -> dict[str, Any]:
+    column = model.schema.columns[index]
+    field: dict[str, Any] = {"column": index, "name": wording.visible(column.name)}
+    field["kind"] = column.kind.value
+    if column.is_categorical:
+        shown = sorted(listed) if is_identifying(model, column) else range(len(column.levels))
+        field["levels"] = [(level, wording.label(column.levels[level])) for level in shown]
+        return field
+    field["hint"] = f"trained on {quantity(column, column.low)} to {quantity(column, column.high)}"
+    if column.kind is Kind.DURATION:
+        longest = max(-column.low, column.high)
+        unit, field["unit"] = next((u for u in _UNITS if longest >= 3 * u[1]), _UNITS[-1])
+        field["name"] += f" (in {unit})"
+    elif column.zoned:
+        field["name"] += " (UTC)"
+    return field

@@ -1,0 +1,183 @@
+"""Gather the report's parts, and fill in the page."""
+
+import os
+import re
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+import plaintree
+from plaintree import progress
+from plaintree.atomic import replacing
+from plaintree.engine.problem import Limits
+from plaintree.errors import DataError, PlaintreeError
+from plaintree.learn.resampling import FEWEST_ROWS, FOREST_SIZE, Labelled, forest_score, try_sizes
+from plaintree.model.findings import Score
+from plaintree.model.model import Model
+from plaintree.views.answers import answers_of
+from plaintree.views.display import Grid
+from plaintree.views.evaluation import Evaluation
+from plaintree.views.numerals import counted
+from plaintree.views.picture import charts, palette
+from plaintree.views.picture.branches import FALLBACK
+from plaintree.views.picture.excerpt import MOST_ENDS, Choices, Excerpt, output_index
+from plaintree.views.picture.figure import as_svg
+from plaintree.views.picture.key import FALLBACK_MEANS, class_colours
+from plaintree.views.picture.tree import tree_scene
+from plaintree.views.report.errors import calibration_chart, residuals_chart, were_trained_on
+from plaintree.views.report.explorer import explorer_data
+from plaintree.views.report.rivals import Rivals
+from plaintree.views.rules import Rules
+from plaintree.views.summary import figure, sentences
+from plaintree.views.wording import listed, visible
+
+_MOST_RULES = 300
+
+
+class Report:
+    """A web page about a model. `html` is all of it."""
+
+    def __init__(self, html: str) -> None:
+        self.html = html
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to an .html file."""
+        check_name(path)
+        with replacing(path) as draft:
+            draft.write_text(self.html, "utf-8")
+
+    def __str__(self) -> str:
+        return self.html
+
+    def __repr__(self) -> str:
+        return f"<Report of {len(self.html) // 1000:,} kB: call save('report.html') to write it>"
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe title="Report" sandbox="allow-scripts" srcdoc="{escape(self.html)}" '
+            'style="width:100%;height:720px;border:0"></iframe>'
+        )
+
+
+def check_name(path: str | os.PathLike[str]) -> None:
+    """Refuse a name that no browser opens, which may be that of the user's data or model."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise PlaintreeError(
+            f"A report's name must end in .html, and {os.fspath(path)!r} does not."
+        )
+
+
+def write_report(
+    model: Model,
+    given: Labelled,
+    known: Labelled,
+    limits: Limits | None,
+    choices: Choices,
+    threads: int,
+) -> Report:
+    """`known` is the rows of `given` that could be learned from. A forest has no `limits`."""
+    if not given.table.n_rows:
+        raise DataError("There are no rows to report on.")
+    output_index(model, choices.output)
+    names = listed([visible(output.name) for output in model.schema.outputs], "and")
+    trained_on = were_trained_on(model, known, threads)
+    has_splits = any(tree.compute_feature_importances().any() for tree in model.forest.trees[:10])
+    parts: dict[str, Any] = {
+        "title": f"What predicts {names}" if choices.title is None else visible(choices.title),
+        "version": plaintree.__version__,
+        "model": model,
+        "summary": sentences(model),
+        "score": _in_figures(model.findings.score),
+        "importances": has_splits and _inline(charts.importances(model)),
+        "rows": counted(given.table.n_rows, "row"),
+        "trained_on": trained_on,
+        "is_weighted": known.weights is not None,
+        "evaluation": list(Evaluation(model, given.table, given.targets)._blocks()),
+        "residuals": list(_residual_charts(model, given, threads)),
+    }
+    if limits is not None:
+        parts |= _tree_parts(model, known, limits, choices, threads)
+    progress.report("Writing the report")
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("plaintree.views.report", "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    pages.filters["shades"] = _shades
+    return Report(pages.get_template("page.html").render(parts))
+
+
+def _tree_parts(
+    model: Model, rows: Labelled, limits: Limits, choices: Choices, threads: int
+) -> dict[str, Any]:
+    excerpt = Excerpt(model, choices._replace(max_leaves=MOST_ENDS))
+    rivals = Rivals(model, rows, limits, threads)
+    runners_up, standings = rivals.runners_up(), rivals.standings()
+    score, forest_rows, sizing = None, 0, model.findings
+    if rows.table.n_rows >= 3 * FEWEST_ROWS:
+        progress.report("Growing other models to compare")
+        with progress.listening(None):
+            score, forest_rows = forest_score(model, rows, threads)
+            if not sizing.size_curve and len(model.schema.outputs) == 1:
+                sizing = try_sizes(model, rows, threads)
+    rules = list(Rules(model))
+    largest = {rule.node for rule in sorted(rules, key=lambda rule: -rule.rows)[:_MOST_RULES]}
+    curve = sizing.size_curve and sizing.score
+    return {
+        "explorer": explorer_data(excerpt, runners_up),
+        "picture": _inline(tree_scene(Excerpt(model, choices)).draw()),
+        "key": class_colours(excerpt),
+        "ramp": [palette.of_amount(step / 4) for step in range(5)],
+        "outcomes": excerpt.outcomes,
+        "fallback": (FALLBACK, FALLBACK_MEANS),
+        "outputs": answers_of(model),
+        "rules": [rule for rule in rules if rule.node in largest],
+        "size_curve": curve and _inline(charts.size_curve(sizing, model.tree.n_leaves)),
+        "tuned": None if sizing is model.findings else _in_figures(sizing.score),
+        "standings": standings,
+        "draws": rivals.draws,
+        "forest": _in_figures(score),
+        "forest_size": FOREST_SIZE,
+        "forest_rows": counted(forest_rows, "row"),
+    }
+
+
+def _in_figures(score: Score | None) -> dict[str, Any] | None:
+    if score is None:
+        return None
+    figures = {name: figure(score, getattr(score, name)) for name in Score._fields[1:5]}
+    return figures | {"metric": visible(score.metric), "method": score.method, "numbers": score}
+
+
+def _residual_charts(model: Model, rows: Labelled, threads: int) -> Iterator[Markup]:
+    if model.is_classifier:
+        return
+    answers = model.forest.predict(rows.table, threads)
+    for output, truth, said in zip(model.schema.outputs, rows.targets.T, answers.T, strict=True):
+        for draw in residuals_chart, calibration_chart:
+            if ax := draw(visible(output.name), truth, said):
+                yield _inline(ax)
+
+
+def _inline(ax: Axes) -> Markup:
+    """Inside a page a picture needs no namespaces, and then the page names no address at all."""
+    opening, rest = as_svg(ax.figure.figure).split(">", 1)
+    return Markup(re.sub(r' xmlns(:\w+)?="[^"]*"', "", opening) + ">" + rest)
+
+
+def _shades(grid: Grid) -> list[list[float]]:
+    """For a confusion matrix, each count's share of its row. Zeros for any other table."""
+    shades = np.zeros((len(grid.rows), len(grid.header)))
+    if grid.header[-1] == "recall":
+        counts = np.array([[int(n.replace(",", "")) for n in row[1:-1]] for row in grid.rows[:-1]])
+        shades[:-1, 1:-1] = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return shades.round(3).tolist()  # type: ignore[no-any-return]
