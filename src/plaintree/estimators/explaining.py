@@ -183,7 +183,9 @@ class Explaining(Fitted):
         limits = read_limits(vars(self), n_rows, len(columns), directions)
         if search := get("search"):  # the tree chose its own size
             return Growth(
-                limits._replace(discount_levels=True), search == "thorough", "cross-validation"
+                limits._replace(discount_levels=True),
+                search == "thorough",
+                "cross-validation or `prune`",
             )
         return Growth(limits, pruned_by=f"ccp_alpha={alpha}" if (alpha := get("ccp_alpha")) else "")
 

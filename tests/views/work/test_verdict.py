@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from plaintree import DataError, DecisionTreeClassifier, DecisionTreeRegressor, PlaintreeError
+from plaintree import (
+    DataError,
+    DecisionTreeClassifier,
+    DecisionTreeClassifierCV,
+    DecisionTreeRegressor,
+    PlaintreeError,
+)
 
 X = {"x": list(range(10)), "noise": [0, 1] * 5}
 Y = [100.0, 0, 1, 2, 3, 4, 5, 6, 7, 8]
@@ -91,7 +97,7 @@ def test_bad_requests():
 def test_poisson_forbids_a_side_of_zeros():
     y = [0] * 5 + [3] * 5
     text = str(DecisionTreeRegressor(criterion="poisson").fit(X, y).show_work(X, y))
-    assert "x <= 4.5 gains more, 1.0397, but one side would predict 0" in text
+    assert "(x <= 4.5) gains more, 1.0397, but one side would predict 0" in text
     assert "No other allowed candidate" in text
 
 
@@ -106,3 +112,17 @@ def test_poisson_forbids_a_side_of_zeros():
 )
 def test_extreme_targets_keep_their_digits(y, expected):
     assert expected in str(DecisionTreeRegressor().fit([[0], [1]], y).show_work([[0], [1]], y))
+
+
+@pytest.mark.parametrize("search", ["greedy", "thorough"])
+def test_a_tree_that_sized_itself_accounts_for_every_node(search):
+    random = np.random.default_rng(0)
+    x = random.normal(size=300)
+    table = {"x": x, "id": [f"id{code}" for code in random.integers(200, size=300)]}
+    y = x + random.normal(size=300) > 0
+    model = DecisionTreeClassifierCV(search=search).fit(table, y)
+    sheets = [str(model.show_work(table, y, node=n)) for n in range(model.tree_.node_count)]
+    assert "the gain of id was discounted" in sheets[0]
+    assert ("The thorough search" in sheets[0]) == (search == "thorough")
+    assert "pruned by cross-validation" in sheets[-1]
+    assert not any("No setting" in sheet or "not the training rows" in sheet for sheet in sheets)

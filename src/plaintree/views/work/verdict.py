@@ -83,7 +83,8 @@ class Verdict(NamedTuple):
         return ", or ".join(causes) or "growing stopped there on the training rows"
 
     def _gains_more(self, rival: Candidate) -> str:
-        return f"{self.sums.side(rival.cut, 0)} gains more, {self.sums.decimal(rival.gain)}"
+        side, gain = self.sums.side(rival.cut, 0), self.sums.decimal(rival.gain)
+        return f"Another split ({side}) gains more, {gain}"
 
     def _broken_limit(self, rival: Candidate) -> str:
         limits = self.growth.limits
