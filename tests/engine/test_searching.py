@@ -127,3 +127,10 @@ def test_many_levels_of_many_classes_come_close_to_the_best_split(criterion):
         shares.append((parent - tree.impurity[1:] @ tree.n_node_samples[1:]) / (parent - least))
     assert min(shares) > 0.9
     assert np.mean(shares) > 0.97
+
+
+def test_a_node_of_one_value_and_one_gap_is_split():
+    from plaintree import DecisionTreeClassifier
+
+    X = [[7.0], [np.nan]]
+    assert DecisionTreeClassifier().fit(X, [0, 1]).predict(X).tolist() == [0, 1]
