@@ -179,7 +179,7 @@ def grow_nodes(
             continue
 
         tried, drawn, turn, any_varies = 0, 0, 0, False
-        perfect = survey.uncut_cost - survey.cost + search.tolerance / 2
+        perfect = criterion.least_cost(weights) + search.tolerance / 2
         while search.cost > perfect:
             if tried == drawn:
                 wanted = max(rules.columns_to_try - drawn, signed(not any_varies))

@@ -18,7 +18,7 @@ from plaintree.engine.workspace import (
 )
 from plaintree.jit import inlined, signed, step, unsigned
 
-_FEW_ROWS = 24
+_FEW_ROWS = 40
 
 
 class Line(NamedTuple):

@@ -3,7 +3,7 @@
 from plaintree.arrays import Array
 from plaintree.jit import inlined, signed, step, unsigned
 
-FEW = 32
+FEW = 40
 DIGIT_BITS = 11
 
 

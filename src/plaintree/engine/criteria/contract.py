@@ -58,6 +58,10 @@ class Criterion(NamedTuple):
         """The surveyed node's prediction: a number, or the share of the second of two classes."""
         return float(self.totals[output])
 
+    def least_cost(self, weights: Floats) -> float:
+        """A cost that no cut of the surveyed node beats. Reaching it ends the search."""
+        return float(self.node[0].uncut_cost - self.node[0].cost)
+
     def n_outputs(self) -> int:
         return 1
 

@@ -57,6 +57,21 @@ class SquaredError(Criterion):
     def answer(self, output: int) -> float:
         return float(self.totals[output] + self.totals[self.n_outputs() + output])
 
+    def least_cost(self, weights: Floats) -> float:
+        # No column parts the rows better than the target itself, and in a tiny node many match it.
+        node, amounts, count = self.node[0], self.amounts, len(weights)
+        if not 2 < count <= 7 or not self.adds_buckets():
+            return float(node.uncut_cost - node.cost)
+        least = np.inf
+        for pivot in range(count):
+            left = right = 0.0, 0.0
+            for place in range(count):
+                low = np.float64(amounts[place] * weights[pivot] <= amounts[pivot] * weights[place])
+                left = left[0] + low * weights[place], left[1] + low * amounts[place]
+                right = right[0] + (1 - low) * weights[place], right[1] + (1 - low) * amounts[place]
+            least = min(least, cut_cost(self, left, right))
+        return least
+
     def add_row(self, side: Side, vector: Floats, place: int, weight: float) -> Side:
         return side[0] + weight, side[1] + self.amounts[place]
 
