@@ -20,8 +20,10 @@ def scale(x): return x * factor()
 PROGRAM = """
 from plaintree import progress
 from plaintree.scaling import scale
-with progress.listening(lambda *_: print("compiled")):
-    print(scale(10))
+stages = set()
+with progress.listening(lambda *_: stages.add("compiled")):
+    answer = scale(10)
+print(*stages, answer)
 """
 
 

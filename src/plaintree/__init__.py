@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Any
 from plaintree.errors import DataError, ModelFileError, PlaintreeError, PlaintreeWarning
 
 if TYPE_CHECKING:
-    pass
+    from plaintree.estimators.auto import fit
+    from plaintree.estimators.forest import RandomForestClassifier, RandomForestRegressor
+    from plaintree.estimators.functions import export_text, plot_tree
+    from plaintree.estimators.saved import load
+    from plaintree.estimators.sized import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+    from plaintree.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from plaintree.table.files import read_table
 
 __version__ = "0.1.0"
 
@@ -25,7 +31,23 @@ _HOMES = {
     "read_table": "table.files",
 }
 
-__all__ = ["DataError", "ModelFileError", "PlaintreeError", "PlaintreeWarning"]
+__all__ = [
+    "DataError",
+    "DecisionTreeClassifier",
+    "DecisionTreeClassifierCV",
+    "DecisionTreeRegressor",
+    "DecisionTreeRegressorCV",
+    "ModelFileError",
+    "PlaintreeError",
+    "PlaintreeWarning",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "export_text",
+    "fit",
+    "load",
+    "plot_tree",
+    "read_table",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.extending import overload_method, register_jitable
 
@@ -29,25 +30,39 @@ signed = cast(Callable[[Any], int], numba.int64)
 
 
 @cache
-def _kernel_sources() -> bytes:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(text for text in sources if b"plaintree.jit" in text)).digest()
+def _kernel_sources(folder: str) -> bytes:
+    """A digest of the kernels and steps that a kernel in this folder might call."""
+    package = Path(__file__).parent
+    folders = (package / name for name in {"model", "engine", folder})
+    paths = [*package.glob("*.py"), *(path for each in folders for path in each.rglob("*.py"))]
+    sources = (path.read_bytes() for path in sorted(paths))
+    kernels = (text for text in sources if b"plaintree.jit" in text)
+    return hashlib.sha256(b"".join(kernels)).digest()
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: Any) -> None:
+        progress.report(progress.COMPILING)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's disk cache, made stale by an edit to any kernel and harmless when damaged."""
+    """Numba's disk cache, made stale by an edit to any step and harmless when damaged."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _kernel_sources()
+        self._cache_file._source_stamp = _kernel_sources(function.__module__.split(".")[1])
         # Two processes that number their data files at once would mix up signatures.
         self._cache_file._data_name = lambda _: self._data_name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):
-            if compiled := super().load_overload(signature, context):
-                return compiled
-        progress.report(progress.COMPILING)
+            return super().load_overload(signature, context)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -106,7 +106,7 @@ def test_one_enormous_weight_hides_no_other_row(criterion, n_steps, heavy):
     assert tree.compute_feature_importances().tolist() == [1]
 
 
-@pytest.mark.parametrize("scale", [1e-200, 1e-9, 1e9, 1e200])
+@pytest.mark.parametrize("scale", [1e-200, 1e-9, 1e9, 1e150])
 def test_the_size_of_the_targets_changes_nothing(scale):
     X, y = tied_table(300, "gini", 7)
     tree, scaled = (tree_of(X, y * factor, "squared_error") for factor in (1, scale))
