@@ -85,6 +85,7 @@ def fit(
         criterion=criterion,
         trees=trees,
         random_state=seed,
+        cluster=cluster,
     )
     model = plaintree.fit(file, target=target, **settings, **reading)
     if output:

@@ -1,6 +1,7 @@
 """`plaintree.fit`: from a table to a model in one call."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from plaintree.errors import DataError
 from plaintree.estimators.parameters import (
     NONE,
     ParameterError,
+    Takes,
     draw_seeds,
     is_whole,
     one_of,
@@ -19,7 +21,8 @@ from plaintree.estimators.parameters import (
 from plaintree.estimators.screening import FEWEST_ROWS, Screened, screen
 from plaintree.estimators.splitting import validate
 from plaintree.model.findings import Score
-from plaintree.table.sources import Source, is_path, nearest, open_source
+from plaintree.model.model import Model
+from plaintree.table.sources import Source, is_dask, is_path, nearest, open_source
 from plaintree.views.summary import figure
 
 _READING = ("missing", "sheet", "encoding", "separator", "header", "decimal", "dates")
@@ -27,6 +30,7 @@ _RULES = {
     "task": NONE | one_of("classification", "regression"),
     "prune": one_of("cv", "1se", "none"),
     "search": one_of("greedy", "thorough"),
+    "cluster": NONE | Takes(lambda v: isinstance(v, str) and v != "", "'local' or an address"),
     "trees": NONE | whole(1),
     "max_leaves": NONE | whole(2),
 }
@@ -45,6 +49,7 @@ def fit(
     prune: str = "cv",
     search: str = "greedy",
     trees: int | None = None,
+    cluster: str | None = None,
     **settings: Any,
 ) -> Any:
     """Grow a tree of the right size from a table as it is. `summary()` then tells what was done.
@@ -54,7 +59,7 @@ def fit(
 
     Parameters
     ----------
-    data : path or data frame
+    data : path, data frame or Dask DataFrame
     target : str or int
         The column to predict, by name or by position from 1.
     task : {"classification", "regression"}, optional
@@ -72,6 +77,9 @@ def fit(
         "thorough" takes many times as long to find a better tree of the same size.
     trees : int, optional
         Grow a random forest of this many trees, and score it out of bag.
+    cluster : str, optional
+        For files larger than memory: "local" starts Dask workers on this machine, and a
+        scheduler's address uses its workers. A Dask DataFrame goes to the active client without it.
     **settings
         The options of `read_table`, such as `sheet` and `missing`, and any parameter of the
         estimator, such as `criterion`, `class_weight`, `cv` and `random_state`.
@@ -86,35 +94,59 @@ def fit(
     >>> fit("examples/emoji.csv", target="Emoji User").get_n_leaves()
     3
     """
-    _check(task=task, prune=prune, search=search, trees=trees, max_leaves=max_leaves)
+    _check(
+        task=task, prune=prune, search=search, trees=trees, max_leaves=max_leaves, cluster=cluster
+    )
     reading = {name: settings.pop(name) for name in _READING if name in settings}
     ignore, categorical = (_names(given) for given in (ignore, categorical))
-    if is_path(data):
-        source, notes = _read(data, target, ignore=ignore, categorical=categorical, **reading)
-    else:
-        source, notes = _open(data, target, ignore, categorical, reading), []
-    table = screen(source, source.find(str(source.target)), task, categorical)
-    notes += table.notes
+    options = {"target": target, "ignore": ignore, "categorical": categorical, **reading}
+    with _on_cluster(data, cluster, options) as far:  # if so, `source` is only a sample
+        if is_path(data):
+            source, notes = _read(data, far, options)
+        else:
+            source = _open(far.sample if far else data, target, ignore, categorical, reading)
+            notes = []
+        table = screen(source, source.find(str(source.target)), task, categorical)
 
-    parameters = {"max_depth": max_depth, "max_leaf_nodes": max_leaves, "random_state": 0}
-    if levelled := [name for name in table.columns.names or () if name in categorical]:
-        parameters["categorical_features"] = levelled  # type: ignore[assignment]
-    is_tiny = table.columns.n_rows < FEWEST_ROWS
-    estimator = _estimator(table.classify, prune, search, trees, is_tiny, parameters | settings)
-    training = estimator._prepare(table.columns, table.target)
-    model = estimator._learn(training)
+        parameters = {"max_depth": max_depth, "max_leaf_nodes": max_leaves, "random_state": 0}
+        if levelled := [name for name in table.columns.names or () if name in categorical]:
+            parameters["categorical_features"] = levelled  # type: ignore[assignment]
+        is_whole_table = not far or far.n_rows == source.n_rows
+        is_tiny = is_whole_table and table.columns.n_rows < FEWEST_ROWS
+        estimator = _estimator(table.classify, prune, search, trees, is_tiny, parameters | settings)
+        scores_as_grown = prune == "none" and not (trees or is_tiny)
+        if far and not is_tiny:
+            model, screening_notes = far.learn(estimator, table, scores_as_grown)
+        else:
+            model, screening_notes = _learn(estimator, table, scores_as_grown), table.notes
+    notes += screening_notes
     findings = model.findings
     if is_tiny:
         outcome = "" if trees else ", so the tree was grown in full and may not hold on new data"
         notes.append(f"So few rows (under {FEWEST_ROWS}) can't be validated{outcome}.")
-    elif prune == "none" and not trees:
-        validation = validate(training, None, None, int(draw_seeds(estimator.random_state, 1)[0]))
-        findings = findings._replace(score=validation.score_as_grown(training.limits))
     estimator.model_ = model
     if findings.score and not is_tiny:
         notes += _leaks(table, estimator, findings.score, categorical)
     estimator.model_ = replace(model, findings=findings._replace(notes=tuple(notes)))
     return estimator
+
+
+def _on_cluster(data: Any, cluster: str | None, options: dict[str, Any]) -> Any:
+    if cluster is None and not is_dask(data):
+        return nullcontext()
+    from plaintree.estimators.far_table import far_table
+
+    return far_table(data, cluster, **options)
+
+
+def _learn(estimator: Any, table: Screened, scores_as_grown: bool) -> Model:
+    training = estimator._prepare(table.columns, table.target)
+    model: Model = estimator._learn(training)
+    if not scores_as_grown:
+        return model
+    validation = validate(training, None, None, int(draw_seeds(estimator.random_state, 1)[0]))
+    score = validation.score_as_grown(training.limits)
+    return replace(model, findings=model.findings._replace(score=score))
 
 
 def _check(**given: Any) -> None:
@@ -134,10 +166,10 @@ def _names(given: Iterable[str] | None) -> list[str]:
     return [given] if isinstance(given, str) else list(() if given is None else given)
 
 
-def _read(path: Any, target: str | int, **options: Any) -> tuple[Source, list[str]]:
+def _read(path: Any, far: Any, options: dict[str, Any]) -> tuple[Source, list[str]]:
     from plaintree.table.files import read_file
 
-    frame, spellings, notes, found = read_file(path, target=target, **options)
+    frame, spellings, notes, found = far.sample if far else read_file(path, **options)
     source = open_source(frame)._replace(spellings=spellings, origin=str(path), target=found)
     return source, list(notes)
 

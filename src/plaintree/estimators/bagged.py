@@ -20,13 +20,14 @@ from plaintree.model.forest import Forest
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
 from plaintree.table.schema import merge_schemas
+from plaintree.table.sources import is_dask
 from plaintree.threads import run_all
 
 if TYPE_CHECKING:
     from plaintree.estimators.training import Training
     from plaintree.learn.forest import Bagging
 
-_OUT_OF_BAG = "oob_score_", "oob_decision_function_", "oob_prediction_", "oob_importances_"
+OUT_OF_BAG = "oob_score_", "oob_decision_function_", "oob_prediction_", "oob_importances_"
 _FEWEST_DRAWS = 10
 
 _lent: WeakKeyDictionary[Model, list[Any]] = WeakKeyDictionary()
@@ -83,7 +84,7 @@ class Bagged(Estimator):
         for other in {id(each._model.schema): each._model.schema for each in estimators}.values():
             schema = merge_schemas(schema, other)
         forest = Forest([each.tree_ for each in estimators])
-        self._forget("_draws", *_OUT_OF_BAG)
+        self._forget("_draws", *OUT_OF_BAG)
         self.model_ = Model(schema, forest, model.criterion, is_forest=True)
 
     @property
@@ -114,6 +115,8 @@ class Bagged(Estimator):
 
     def apply(self, X: Any) -> Array:
         """The node number of the leaf that each row reaches in each tree, as (rows, trees)."""
+        if is_dask(X):
+            return self._by_partition("apply", X)
         return self._model.forest.apply(self._table(X), self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
@@ -145,7 +148,7 @@ class Bagged(Estimator):
             self.__dict__.pop(name, None)
 
     def _learn(self, training: "Training") -> Model:
-        bagging, schema = self._bagging(training), training.schema
+        bagging, schema = self._bagging(training.n_rows, training.weights), training.schema
         seeds = draw_seeds(self.random_state, self.n_estimators)
         trees: Sequence[Tree] = ()
         drawn_here = True
@@ -161,7 +164,7 @@ class Bagged(Estimator):
                 )
         forest = Forest([*trees, *self._grow(training, bagging, seeds[len(trees) :])])
         figures, findings = self._judge(forest, training, bagging, seeds)
-        self._forget("_draws", *_OUT_OF_BAG)
+        self._forget("_draws", *OUT_OF_BAG)
         self.__dict__.update(figures)
         if drawn_here:
             self._draws = Draws(bagging, seeds, training.n_rows, training.kept)
@@ -176,19 +179,19 @@ class Bagged(Estimator):
         if self.n_estimators == n_trees:
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
 
-    def _bagging(self, training: "Training") -> "Bagging":
+    def _bagging(self, n_rows: int, weights: Floats | None) -> "Bagging":
         from plaintree.learn.forest import Bagging
 
-        weights, amount = training.weights, self.max_samples
+        amount = self.max_samples
         if not self.bootstrap:
             for name in "max_samples", "oob_score", "oob_importance":
                 if getattr(self, name):
                     raise ParameterError(f"{name} is only available if bootstrap=True.")
             return Bagging(None, weights, False)
         if amount is None or is_whole(amount):
-            n_draws = int(amount or training.n_rows)
+            n_draws = int(amount or n_rows)
         else:
-            total = training.n_rows if weights is None else weights.sum()
+            total = n_rows if weights is None else weights.sum()
             n_draws = max(1, int(min(amount * total, 2**62)))
             if n_draws < _FEWEST_DRAWS:
                 warn(
@@ -208,7 +211,7 @@ class Bagged(Estimator):
         if not len(seeds):
             return []
         limits = training.limits._replace(random_ties=True, discount_levels=True)
-        with _printing_progress(self.verbose):
+        with printing_progress(self.verbose):
             trees = grow_forest(training.problem, limits, bagging, seeds, training.threads)
         if not self.ccp_alpha:
             return trees
@@ -264,7 +267,7 @@ def _laid_out(answers: Floats, training: "Training") -> Floats:
     return by_output.transpose(0, 2, 1)
 
 
-def _printing_progress(verbose: int) -> Any:
+def printing_progress(verbose: int) -> Any:
     def show(stage: str, share_done: float | None) -> None:
         print(stage if share_done is None else f"{stage}: {share_done:.0%}", file=sys.stderr)
 

@@ -16,7 +16,7 @@ from plaintree.estimators.parameters import RULES, Takes, check_parameters, one_
 from plaintree.estimators.picturing import Picturing
 from plaintree.estimators.summarizing import Summarizing
 from plaintree.model.model import Model
-from plaintree.table.sources import open_source
+from plaintree.table.sources import is_dask, open_source
 
 if TYPE_CHECKING:
     from plaintree.estimators.training import Training
@@ -54,6 +54,7 @@ class Estimator(
         ----------
         X : path, data frame, array, sparse matrix or list of rows
             Numbers, text, categories, booleans, dates and durations, with or without gaps.
+            A Dask DataFrame or array stays on the workers of the active client.
         y : array-like of shape (rows,) or (rows, outputs), or str
             The target, or the name of the column of `X` that holds it.
         sample_weight : array-like of shape (rows,), optional
@@ -65,7 +66,12 @@ class Estimator(
         -------
         self
         """
-        self.model_ = self._learn(self._prepare(X, y, sample_weight))
+        if is_dask(X):
+            from plaintree.estimators.clustered import learn
+
+            self.model_ = learn(self, X, y, sample_weight)
+        else:
+            self.model_ = self._learn(self._prepare(X, y, sample_weight))
         return self
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any = None) -> "Training":
@@ -97,6 +103,17 @@ class Estimator(
         if isinstance(X, np.ndarray) and X.ndim == 1:
             X = open_source(X)  # refused as in scikit-learn, since it may be a row or a column
         return model.forest.predict(self._table(X), self.n_jobs)
+
+    def _by_partition(self, method: str, X: Any) -> Array:
+        """For a Dask collection, a lazy Dask array stands in for the NumPy one."""
+        from plaintree.estimators.by_partition import answer
+
+        return answer(self, method, X)  # type: ignore[no-any-return]
+
+    def _score_by_partition(self, X: Any, y: Any, weights: Any) -> float:
+        from plaintree.estimators.by_partition import score
+
+        return score(self, X, y, weights)
 
     def _scored(self, X: Any, y: Any, weights: Any) -> tuple[Floats, Array, Floats | None]:
         table, targets, weights = self._labelled(X, y, weights, strict=False)
@@ -169,6 +186,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         `X` is a path, a data frame, an array, or a single row as a dict. Columns with names are
         matched by name, and others by position.
         """
+        if is_dask(X):
+            return self._by_partition("predict", X)
         shares, classes = self._answers(X), self.classes_
         if not isinstance(classes, list):
             return classes.take(shares.argmax(axis=1))  # type: ignore[no-any-return]
@@ -179,6 +198,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Each row's probabilities, in the order of `classes_`; a list for several outputs."""
+        if is_dask(X):
+            return self._by_partition("predict_proba", X)
         shares = self._answers(X)
         return self._by_output(shares) if self.n_outputs_ > 1 else shares
 
@@ -190,6 +211,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows whose every output is right. Without `y`, `X` holds the target."""
+        if is_dask(X):
+            return self._score_by_partition(X, y, sample_weight)
         shares, targets, weights = self._scored(X, y, sample_weight)
         chosen = np.stack([part.argmax(axis=1) for part in self._by_output(shares)], axis=1)
         return float(np.average((chosen == targets).all(axis=1), weights=weights))
@@ -217,6 +240,8 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         `X` is a path, a data frame, an array, or a single row as a dict. Columns with names are
         matched by name, and others by position.
         """
+        if is_dask(X):
+            return self._by_partition("predict", X)
         answers = self._answers(X)
         return answers if answers.shape[1] > 1 else answers[:, 0]
 
@@ -224,5 +249,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         """R², averaged over the outputs. Without `y`, `X` holds the target."""
         from sklearn.metrics import r2_score
 
+        if is_dask(X):
+            return self._score_by_partition(X, y, sample_weight)
         answers, targets, weights = self._scored(X, y, sample_weight)
         return float(r2_score(targets, answers, sample_weight=weights))

@@ -63,6 +63,14 @@ def screen(source: Source, target: int, task: str | None, keep: Sequence[str]) -
     return Screened(ready.pick(kept), ready.pick([target]), classify, [*notes, why])
 
 
+def with_known_target(source: Source, target: int) -> Source:
+    """Only the rows that have a value in this column."""
+    parts = list(map(source.read, source.parts))
+    if not (known := _is_known(parts[target])).all():
+        parts = [_take(part, known) for part in parts]
+    return source._replace(n_rows=int(known.sum()), parts=parts, read=lambda column: column)
+
+
 def _pick_task(name: str, cells: Cells, task: str | None) -> tuple[bool, str]:
     if task:
         return task == "classification", f"Task: {task}, as asked."

@@ -21,9 +21,12 @@ from plaintree.estimators.tree import SingleTree
 from plaintree.model.findings import Findings, Score, Size
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
+from plaintree.table.sources import is_dask
 
 if TYPE_CHECKING:
     from plaintree.estimators.training import Training
+    from plaintree.learn.ladder import Ladder
+    from plaintree.learn.validation import Validation
 
 _THOROUGH_FOLDS = 5
 
@@ -59,6 +62,7 @@ class SizedTree(SingleTree):
         ----------
         X : path, data frame, array, sparse matrix or list of rows
             Numbers, text, categories, booleans, dates and durations, with or without gaps.
+            A Dask DataFrame or array stays on the workers of the active client.
         y : array-like of shape (rows,) or (rows, outputs), or str
             The target, or the name of the column of `X` that holds it.
         sample_weight : array-like of shape (rows,), optional
@@ -70,20 +74,32 @@ class SizedTree(SingleTree):
         -------
         self
         """
-        self.model_ = self._learn(self._prepare(X, y, sample_weight), groups)
+        if is_dask(X):
+            from plaintree.estimators.clustered import learn
+
+            self.model_ = learn(self, X, y, sample_weight, groups)
+        else:
+            self.model_ = self._learn(self._prepare(X, y, sample_weight), groups)
         return self
 
     def _learn(self, training: "Training", groups: Any = None) -> Model:
-        from plaintree.estimators.splitting import scorer_of, validate
+        from plaintree.estimators.splitting import validate
 
         seed, limits = int(draw_seeds(self.random_state, 1)[0]), training.limits
         cv = _THOROUGH_FOLDS if self.cv is None and self.search == "thorough" else self.cv
-        validation, scoring = validate(training, cv, groups, seed), self._scoring(training)
+        validation = validate(training, cv, groups, seed)
+        return self._choose(training, validation, validation.grow_ladders(limits))
+
+    def _choose(
+        self, training: "Training", validation: "Validation", ladders: "list[Ladder]"
+    ) -> Model:
+        from plaintree.estimators.splitting import scorer_of
+
+        scoring = self._scoring(training)
         scorer = None if scoring is None else scorer_of(self, scoring, training)
-        ladders = validation.grow_ladders(limits)
         chosen, findings = ladders[-1], Findings()
         if validation.folds:
-            most_leaves = limits.max_leaf_nodes or training.n_rows
+            most_leaves = training.limits.max_leaf_nodes or validation.n_rows
             if scorer:
                 chosen, findings = validation.size_by_scorer(
                     ladders, most_leaves, self.rule, *scorer

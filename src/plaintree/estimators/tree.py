@@ -11,6 +11,7 @@ from plaintree.estimators.parameters import count_features, draw_seeds
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
+from plaintree.table.sources import is_dask
 
 if TYPE_CHECKING:
     from plaintree.estimators.training import Training
@@ -39,6 +40,8 @@ class SingleTree(Estimator):
 
     def apply(self, X: Any, check_input: bool = True) -> Array:
         """The node number of the leaf that each row reaches."""
+        if is_dask(X):
+            return self._by_partition("apply", X)
         return self._model.forest.apply(self._table(X), self.n_jobs)[:, 0]
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:

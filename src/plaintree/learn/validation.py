@@ -39,6 +39,11 @@ class Validation:
     sample_weights: Floats | None
     method: str
     threads: int
+    n_grown: int = 0  # the rows that the last tree grew on, if `problem` has only the held-out ones
+
+    @property
+    def n_rows(self) -> int:
+        return self.n_grown or len(self.problem.targets)
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -49,7 +54,7 @@ class Validation:
 
     def grow_ladders(self, limits: Limits) -> list[Ladder]:
         """A greedy tree for each sample, grown well past any size that may be chosen."""
-        trees = grow(self.problem, self.samples, overgrown(limits, self.problem), self.threads)
+        trees = grow(self.problem, self.samples, overgrown(limits, self.n_rows), self.threads)
         return run_all(Ladder.of, trees, self._scoring_threads)
 
     def score_as_grown(self, limits: Limits) -> Score | None:
@@ -125,7 +130,7 @@ class Validation:
     ) -> tuple[Grid, Chooser]:
         progress.report("Choosing the size")
         most_leaves = min(most_leaves, ladder.tree.n_leaves)
-        grid = Grid.of(most_leaves, len(self.problem.targets), size_step)
+        grid = Grid.of(most_leaves, self.n_rows, size_step)
         return grid, Chooser(grid.sizes, rule, has_rare_class(ladder.tree))
 
     def _route(self, trees: Sequence[Tree]) -> list[Array]:
@@ -167,13 +172,13 @@ class Validation:
     ) -> tuple[Ladder, Findings]:
         pull = float(grid.pulls[choice.pull])
         chosen = ladder.cut(grid.sizes[choice.size]).shrunk(pull)
-        return chosen, findings._replace(shrinkage=pull * len(self.problem.targets))
+        return chosen, findings._replace(shrinkage=pull * self.n_rows)
 
 
-def overgrown(limits: Limits, problem: Problem) -> Limits:
+def overgrown(limits: Limits, n_rows: int) -> Limits:
     """The limits to grow by, when `max_leaf_nodes` will be kept by pruning."""
     leaves = limits.max_leaf_nodes or _FINEST_SHARE
-    fewest = len(problem.targets) // min(_FINEST_SHARE, _SPARE_LEAVES * leaves)
+    fewest = n_rows // min(_FINEST_SHARE, _SPARE_LEAVES * leaves)
     return limits._replace(
         max_depth=min(limits.max_depth or leaves, leaves - 1),
         min_samples_split=max(limits.min_samples_split, fewest),

@@ -69,6 +69,10 @@ def is_sparse(data: Any) -> bool:
     return is_a(data, "scipy.sparse", "sparray") or is_a(data, "scipy.sparse", "spmatrix")
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
@@ -95,6 +99,11 @@ def open_source(data: Any, target: str | None = None, schema: Schema | None = No
         return _from_sparse(data, by_row=schema is not None)
     if isinstance(data, Mapping):
         return _from_mapping(data)
+    if is_dask(data):
+        raise DataError(
+            "Of a Dask collection, only fit, predict, predict_proba, apply and score are "
+            "supported. Give this some rows in memory, as from `X.head(1000)` or `X.compute()`."
+        )
     if is_a(data, "pandas", "Series") and schema is not None:
         return Source(_names(data.index.tolist()), 1, [[v] for v in data.array], from_objects)
     if isinstance(data, list | tuple):

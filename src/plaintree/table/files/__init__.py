@@ -14,12 +14,14 @@ import polars as pl
 from plaintree import progress
 from plaintree.errors import DataError
 from plaintree.table.files.account import account
-from plaintree.table.files.cells import aligned
+from plaintree.table.files.cells import Cells, aligned
+from plaintree.table.files.columns import Meaning
 from plaintree.table.files.gathering import gather
 from plaintree.table.files.meaning import SchemaReader, ends_with_totals, guess_meanings
 from plaintree.table.files.names import find_column
 from plaintree.table.files.options import Options
 from plaintree.table.files.sources import Source, files_of, read_cells
+from plaintree.table.files.weighing import refuse_too_large
 from plaintree.table.schema import Schema
 from plaintree.table.spelling import Spelling
 
@@ -109,13 +111,22 @@ def read_file(path: Source, **settings: Any) -> Reading:
         frame = pl.concat([batch.frame for batch in batches], how="vertical_relaxed")
         notes = tuple(dict.fromkeys(note for batch in batches for note in batch.notes))
         return Reading(frame, {}, notes, batches[0].target)
+    if options.target is not None:
+        refuse_too_large(path)
     cells, plain = gather(path, options)
+    return interpret(cells, options, plain)
+
+
+def interpret(
+    cells: Cells, options: Options, plain: dict[str, Meaning], n_rows: int | None = None
+) -> Reading:
+    """Give the cells their meanings. They may be a sample of a table of `n_rows`."""
     target = None if options.target is None else find_column(options.target, cells)
     meanings = guess_meanings(cells, options, plain)
     if target is not None and target not in meanings:
         raise DataError(f"The target {target!r} is among the ignored columns, or holds lists.")
     frame = pl.DataFrame({name: meaning.values for name, meaning in meanings.items()})
-    if ends_with_totals(frame):
+    if n_rows is None and ends_with_totals(frame):
         note = f"Skipped {cells.place(frame.height - 1)}, which adds up the rows above it."
         frame = frame[:-1]
         cells = replace(cells, frame=frame, notes=(*cells.notes, note))
@@ -124,7 +135,7 @@ def read_file(path: Source, **settings: Any) -> Reading:
         name: spelling._replace(missing=tuple(sorted({*spelling.missing, *options.missing})))
         for name, (_, spelling, *_) in meanings.items()
     }
-    return Reading(frame, spellings, account(cells, meanings), target)
+    return Reading(frame, spellings, account(cells, meanings, n_rows), target)
 
 
 def read_batches(path: Source, schema: Schema, **settings: Any) -> Iterator[Batch]:

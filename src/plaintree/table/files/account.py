@@ -17,13 +17,15 @@ _FORMS = {
 }
 
 
-def account(cells: Cells, meanings: dict[str, Meaning]) -> tuple[str, ...]:
+def account(cells: Cells, meanings: dict[str, Meaning], n_rows: int | None) -> tuple[str, ...]:
     """The table's shape, then each decision that a reader might want to check."""
     kinds = Counter(_kind(meaning.values.dtype) for meaning in meanings.values())
     files = len({origin.file for origin in cells.origins})
     # Without its folder, as these lines are saved with the model and shown to others.
     source = os.path.basename(cells.file) if files == 1 else f"{files:,} files"
-    shape = f"{_counted(cells.frame.height, 'row')} and {_counted(len(meanings), 'column')}"
+    shape = (
+        f"{_counted(n_rows or cells.frame.height, 'row')} and {_counted(len(meanings), 'column')}"
+    )
     mix = ", ".join(f"{count:,} of {kind}" for kind, count in kinds.most_common())
     lines = [f"Read {source} ({cells.form}): {shape}, {mix}.", *cells.notes]
     forms, gaps, merges = defaultdict(list), defaultdict(list), []

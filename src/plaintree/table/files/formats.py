@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from itertools import count as count_from
 from pathlib import Path
 from typing import IO
 
@@ -54,17 +55,22 @@ def text_cells(stream: IO[bytes], file: str, options: Options) -> Iterator[Cells
 
 
 def parquet_cells(source: Path | bytes, file: str, whole: bool) -> Iterator[Cells]:
+    step = 1 << 31
+    if not whole:
+        step = max(1, BATCH_CELLS // max(1, parquet_rows(source, file, 0, 0).frame.width))
+    for start in count_from(0, step):
+        if (cells := parquet_rows(source, file, start, step)).frame.height:
+            yield cells
+        if cells.frame.height < step:
+            return
+
+
+def parquet_rows(source: Path | bytes, file: str, start: int, count: int) -> Cells:
     try:
         scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         names = scan.collect_schema().names()
         scan = scan.drop(name for name in names if re.fullmatch(r"__index_level_\d+__", name))
-        step = 1 << 31 if whole else max(1, BATCH_CELLS // max(1, len(names)))
-        start = 0
-        while (frame := scan.slice(start, step).collect()).height:
-            yield _typed_cells(frame, file, "Parquet", start)
-            if frame.height < step:
-                break
-            start += step
+        return _typed_cells(scan.slice(start, count).collect(), file, "Parquet", start)
     except _POLARS_ERRORS as error:
         raise DataError(
             f"{file} is a damaged or cut-short Parquet file: {reason(error)}."

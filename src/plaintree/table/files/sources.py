@@ -56,7 +56,9 @@ def files_of(source: Source) -> list[str]:
     )
 
 
-def read_cells(source: Source, options: Options, whole: bool) -> Iterator[Cells]:
+def read_cells(
+    source: Source, options: Options, whole: bool, may_be_empty: bool = False
+) -> Iterator[Cells]:
     """Batches of cells, none of them empty. With `whole`, they need not be small."""
     problem = None
     has_rows = False
@@ -74,7 +76,7 @@ def read_cells(source: Source, options: Options, whole: bool) -> Iterator[Cells]
             raise DataError(f"{file} is damaged or cut short: {reason(error)}.") from None
         except OSError as error:
             raise DataError(f"{file} cannot be read: {error.strerror or reason(error)}.") from None
-    if problem and not has_rows:
+    if problem and not (has_rows or may_be_empty):
         raise problem
 
 

@@ -1,0 +1,167 @@
+"""The estimators' `fit` on a Dask collection."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from plaintree.engine.problem import Limits
+from plaintree.estimators.bagged import OUT_OF_BAG, Bagged, printing_progress
+from plaintree.estimators.parameters import ParameterError, check_parameters, draw_seeds
+from plaintree.estimators.sized import SizedTree
+from plaintree.estimators.training import Training, read_limits
+from plaintree.estimators.tree import pruned
+from plaintree.learn.cluster import forest as sampled
+from plaintree.learn.cluster.census import Reading
+from plaintree.learn.cluster.growing import grow_tree
+from plaintree.learn.cluster.holding_out import FEWEST_ROWS, HeldOut, Pick, held_out, rows_of
+from plaintree.learn.cluster.spread import Spread, spread
+from plaintree.learn.cluster.tasks import Workers, active_workers, lazy
+from plaintree.learn.folds import Fold
+from plaintree.learn.ladder import Ladder
+from plaintree.learn.scores import score_answers
+from plaintree.learn.validation import Validation, overgrown
+from plaintree.model.findings import Findings, Score
+from plaintree.model.forest import Forest
+from plaintree.model.model import Model
+from plaintree.model.tree import Tree
+from plaintree.table.schema import Schema
+
+_PARTS = 5  # of the held-out rows, each of which judges the size that the others choose
+_TOO_FEW_TO_MISS = 0.05  # of the rows; if no more were held out, the tree is not grown again
+_CRITERIA = "gini", "entropy", "log_loss", "squared_error", "friedman_mse"
+
+_SUPPORTED: dict[str, Callable[[Any], bool]] = {
+    "criterion": lambda value: value in _CRITERIA,
+    "splitter": lambda value: value == "best",
+    "monotonic_cst": lambda value: value is None,
+    "search": lambda value: value == "greedy",
+    "cv": lambda value: value is None or isinstance(value, int | np.integer),
+    "oob_score": lambda value: not callable(value),
+    "oob_importance": lambda value: not value,
+    "warm_start": lambda value: not value,
+    "groups": lambda value: value is None,
+}
+
+
+def learn(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Model:
+    refuse_unsupported(estimator, groups)
+    with active_workers() as workers:
+        return learn_from(estimator, read(estimator, workers, X, y, sample_weight))
+
+
+def refuse_unsupported(estimator: Any, groups: Any = None) -> None:
+    check_parameters(estimator, estimator._rules)
+    supported = _SUPPORTED | {"max_features": lambda value: value is None or estimator._is_forest}
+    for name, value in (vars(estimator) | {"groups": groups}).items():
+        if name in supported and not supported[name](value):
+            given = f"{name}={value!r}" if isinstance(value, str | int | float) else name
+            raise ParameterError(
+                f"{given} is not supported on a cluster. Leave it out, or fit on a sample that "
+                "fits in memory."
+            )
+
+
+def read(
+    estimator: Any, workers: Workers, X: Any, y: Any, sample_weight: Any, opener: Any = None
+) -> Spread:
+    features, class_weight = estimator.categorical_features, estimator._fixed_class_weight
+    reading = Reading(estimator._classifies, features, class_weight, opener)
+    criterion, by_weight = estimator._criterion, estimator._is_forest
+    return spread(workers, X, y, sample_weight, reading, criterion, by_weight)
+
+
+def learn_from(estimator: Any, table: Spread) -> Model:
+    if isinstance(estimator, Bagged):
+        return _learn_forest(estimator, table)
+    limits = _limits(estimator, table, table.n_rows)
+    if isinstance(estimator, SizedTree):
+        return _learn_sized(estimator, table, limits)
+    tree = pruned(grow_tree(table, limits), estimator.ccp_alpha)
+    return Model(table.schema, Forest([tree]), estimator._criterion)
+
+
+def score_as_grown(estimator: Any, table: Spread) -> Score | None:
+    """The expected score of a tree that does not size itself, from one grown without some rows."""
+    pick = _pick(estimator, table)
+    others = rows_of(table, pick, picked=False)
+    tree = pruned(
+        grow_tree(table, _limits(estimator, table, table.n_rows), others), estimator.ccp_alpha
+    )
+    score = lazy(_score, held_out(table, pick), tree=tree)
+    return table.workers.fetch([score])[0]  # type: ignore[no-any-return]
+
+
+def _score(rows: HeldOut, tree: Tree) -> Score | None:
+    problem, _, weights = rows
+    answers = Forest([tree]).predict(problem.ranked.table, n_jobs=1)
+    return score_answers(answers, problem.targets, problem.class_counts, _method(rows), weights)
+
+
+def _limits(estimator: Any, table: Spread, n_rows: int) -> Limits:
+    return read_limits(vars(estimator), n_rows, len(table.schema.columns), None)
+
+
+def _pick(estimator: Any, table: Spread) -> Pick:
+    return Pick.of(table, int(draw_seeds(estimator.random_state, 1)[0]))
+
+
+def _method(rows: HeldOut) -> str:
+    return f"a held-out share of {len(rows.problem.targets):,} rows, in place of folds"
+
+
+def _learn_sized(estimator: SizedTree, table: Spread, limits: Limits) -> Model:
+    generous, pick = overgrown(limits, table.n_rows), _pick(estimator, table)
+    if table.n_rows < FEWEST_ROWS:
+        return Model(table.schema, Forest([grow_tree(table, limits)]), estimator._criterion)
+    tried = grow_tree(table, generous, rows_of(table, pick, picked=False))
+    final = tried if pick.share <= _TOO_FEW_TO_MISS else grow_tree(table, generous)
+    known = {"schema": table.schema, "limits": limits, "n_rows": table.n_rows}
+    sized = lazy(
+        _size, held_out(table, pick), estimator=clone(estimator), trees=(tried, final), **known
+    )
+    return table.workers.fetch([sized])[0]  # type: ignore[no-any-return]
+
+
+def _size(
+    rows: HeldOut,
+    estimator: SizedTree,
+    trees: tuple[Tree, Tree],
+    schema: Schema,
+    limits: Limits,
+    n_rows: int,
+) -> Model:
+    """On a worker: choose as in memory, with parts of the held-out rows for folds."""
+    problem, weights, sample_weights = rows
+    count = len(problem.targets)
+    n_parts, unused = min(_PARTS, count), np.zeros(count, np.bool_)
+    dealt = np.random.default_rng(0).permutation(count)
+    folds = [Fold(unused, np.sort(dealt[first::n_parts])) for first in range(n_parts)]
+    training = Training(problem, schema, weights, sample_weights, limits, 1, count, None)
+    validation = Validation(problem, folds, weights, sample_weights, _method(rows), 1, n_rows)
+    tried, final = map(Ladder.of, trees)
+    return estimator._choose(training, validation, [tried] * n_parts + [final])
+
+
+def _learn_forest(estimator: Bagged, table: Spread) -> Model:
+    block_weights = sampled.weigh_blocks(table)
+    bagging = estimator._bagging(min(table.n_rows, 2**31 - 1), block_weights)
+    seeds = draw_seeds(estimator.random_state, estimator.n_estimators)
+    sampling = sampled.Sampling.of(table, bagging.n_draws, block_weights, seeds)
+    is_capped = (bagging.n_draws or table.n_rows) > table.capacity
+    limits = _limits(estimator, table, table.capacity if is_capped else table.n_rows)
+    limits = limits._replace(random_ties=True, discount_levels=True)
+    with printing_progress(estimator.verbose):
+        trees = sampled.grow_sampled(table, limits, sampling, bagging.balance_classes)
+    forest = Forest([pruned(tree, estimator.ccp_alpha) for tree in trees])
+    score = sampled.score_out_of_bag(table, forest, sampling) if estimator.oob_score else None
+    estimator._forget("_draws", *OUT_OF_BAG)
+    if estimator.oob_score:
+        vars(estimator)["oob_score_"] = np.nan if score is None else score.value
+    note = (
+        f"Each tree was grown on a sample of {table.capacity:,} of the {table.n_rows:,} rows, as "
+        "many as one worker holds."
+    )
+    findings = Findings(score, notes=(note,) * is_capped)
+    return Model(table.schema, forest, estimator._criterion, True, findings)

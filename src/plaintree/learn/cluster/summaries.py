@@ -1,0 +1,91 @@
+"""What a node's rows add up to, and a few weighted rows that stand in for them all.
+
+The criterion surveys those few, so that it scores buckets as if it had seen every row.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.engine import criteria
+from plaintree.engine.criteria.contract import Criterion
+from plaintree.learn.cluster.kernels import survey
+
+
+class Goal(NamedTuple):
+    criterion: str
+    class_counts: tuple[int, ...]
+
+
+class Surveyed(NamedTuple):
+    criterion: Criterion
+    vector: Floats
+    answer: float
+    width: int
+
+
+class Summary(NamedTuple):
+    """In regression, the mean is `origin + remainder`: two floats, so that no digit is lost."""
+
+    n_rows: int
+    weights: Floats  # by class; just their total in regression
+    squared_weights: float
+    origin: float = 0.0
+    remainder: float = 0.0
+    low: float = 0.0
+    high: float = 0.0
+    cost: float = 0.0
+
+    def surveyed(self, goal: Goal, capacity: int = 0) -> Surveyed:
+        """A criterion that has taken up this node, with room to admit `capacity` of its rows.
+
+        It takes targets less `origin`.
+        """
+        if goal.class_counts:
+            labels = np.flatnonzero(self.weights).astype(np.uint32)
+            found = _survey(goal, labels, self.weights[labels], capacity)
+        else:
+            targets = np.array([self.remainder, self.low - self.origin, self.high - self.origin])
+            found = _survey(goal, targets, np.append(self.weights, [0.0, 0.0]), capacity)
+            found.criterion.node["cost"] = self.cost
+        found.criterion.node["n_rows"] = self.n_rows
+        return found
+
+
+def summarize(goal: Goal, targets: Array, weights: Floats) -> Summary:
+    """Of one row or more."""
+    squared = float(np.einsum("i,i", weights, weights))
+    if goal.class_counts:
+        return Summary(len(targets), np.bincount(targets, weights, goal.class_counts[0]), squared)
+    criterion, _, mean, _ = _survey(goal, targets, weights)
+    total, cost = criterion.node["weight"].copy(), float(criterion.node["cost"][0])
+    remainder = float(np.einsum("i,i", weights, targets - mean) / total[0])
+    low, high = float(targets.min()), float(targets.max())
+    return Summary(len(targets), total, squared, mean, remainder, low, high, cost)
+
+
+def merge_summaries(goal: Goal, parts: list[Summary]) -> Summary:
+    n_rows, weights, squared, origins, remainders, lows, highs, costs = map(
+        np.array, zip(*parts, strict=True)
+    )
+    whole = Summary(int(n_rows.sum()), weights.sum(axis=0), float(squared.sum()))
+    if goal.class_counts:
+        return whole
+    # The cost of the whole is that within the parts, and that of their means.
+    heaviest = origins[weights.argmax()]
+    means = summarize(goal, origins - heaviest + remainders, weights[:, 0].copy())
+    origin = heaviest + means.origin
+    remainder = heaviest - origin + means.origin + means.remainder
+    low, high = lows.min(), highs.max()
+    cost = max(costs.sum() + means.cost, 1e-300) if low < high else 0.0
+    return Summary(*whole[:3], origin, remainder, low, high, cost)
+
+
+def _survey(goal: Goal, targets: Array, weights: Floats, capacity: int = 0) -> Surveyed:
+    capacity = max(capacity, len(targets))
+    criterion, vector, _ = criteria.equip(
+        goal.criterion, targets.reshape(-1, 1), goal.class_counts, capacity, None
+    )
+    rows = np.arange(len(targets), dtype=np.uint32)
+    return Surveyed(criterion, vector, *survey(criterion, rows, weights))

@@ -1,0 +1,155 @@
+"""Hand work to Dask. Every task is a pure function of others, so a lost one is simply run again."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from operator import getitem
+from typing import Any, TypeAlias
+
+from plaintree.errors import PlaintreeError
+from plaintree.extras import require
+
+Lazy: TypeAlias = Any  # a Dask `Delayed`: a result that lives, or will live, on a worker
+
+LOCAL = "local"
+ROWS_PER_TASK = "plaintree.rows-per-task"  # a Dask setting that overrides `Workers.capacity`
+
+_LOOPBACK = "127.0.0.1"
+_FAN_IN = 8
+_TASK_SHARE = 0.15  # of a thread's memory; Dask fills most of the rest before it spills
+_MEMORY_IF_UNLIMITED = 2**32
+_MOST_ROWS_PER_TASK = 2**24
+_SECONDS_TO_WAIT = 60
+
+
+def lazy(work: Callable[..., Any], *inputs: Lazy, **constants: Any) -> Lazy:
+    """`work(*inputs, **constants)` as a task. Dask does not look inside the constants."""
+    return require("dask", "dask").delayed(partial(work, **constants), pure=False)(*inputs)
+
+
+def constant(value: Any) -> Lazy:
+    """A value that travels to each worker once, and not with every task."""
+    return lazy(_unchanged, value=value)
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def item(whole: Lazy, index: int) -> Lazy:
+    return require("dask", "dask").delayed(getitem, pure=False)(whole, index)
+
+
+def merged(merge: Callable[..., Any], parts: Sequence[Lazy]) -> Lazy:
+    """All parts merged, a few at a time and always in the same order."""
+    while len(parts) > 1:
+        starts = range(0, len(parts), _FAN_IN)
+        parts = [lazy(merge, *parts[start : start + _FAN_IN]) for start in starts]
+    return parts[0]
+
+
+class Workers:
+    """A client's workers, as they were when a fit began."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        try:
+            client.wait_for_workers(1, timeout=_SECONDS_TO_WAIT)
+        except TimeoutError:
+            raise PlaintreeError("The cluster has no workers. Start some, then fit.") from None
+        found = client.run_on_scheduler(_threads_and_memory)
+        self.threads: int = sum(threads for threads, _ in found)
+        self._memory: float = min(
+            memory / threads if memory else _MEMORY_IF_UNLIMITED for threads, memory in found
+        )
+
+    def capacity(self, bytes_per_row: int) -> int:
+        """How many rows one task can hold."""
+        fitting = min(int(self._memory * _TASK_SHARE / bytes_per_row), _MOST_ROWS_PER_TASK)
+        return max(1, int(require("dask", "dask").config.get(ROWS_PER_TASK, fitting)))
+
+    def keep(self, tasks: Sequence[Lazy]) -> list[Lazy]:
+        """Start the tasks. Their results stay on the workers for as long as these are held."""
+        return list(self._client.persist(list(tasks), optimize_graph=False))
+
+    def send(self, value: Any) -> Lazy:
+        """Put a value on a worker. No task makes it, so it is lost if that worker is."""
+        return require("dask", "dask").delayed(self._client.scatter([value], hash=False)[0])
+
+    def finish(self, kept: Sequence[Lazy]) -> None:
+        """Wait for tasks that `keep` started."""
+        require("distributed", "dask").wait(list(kept))
+
+    def fetch(self, tasks: Sequence[Lazy]) -> list[Any]:
+        """Run the tasks, and bring their results to the driver."""
+        try:
+            return list(
+                self._client.gather(self._client.compute(list(tasks), optimize_graph=False))
+            )
+        except require("distributed", "dask").KilledWorker as error:
+            raise PlaintreeError(
+                "Workers died again and again on one task, most likely for lack of memory. "
+                "Give them more, or cut the table into smaller partitions."
+            ) from error
+        except CancelledError as error:
+            raise PlaintreeError(
+                f"The cluster lost work that it cannot do again ({error}). Fit again; Parquet "
+                "files, unlike large text files, can be read anew when a worker dies."
+            ) from error
+
+
+def _threads_and_memory(dask_scheduler: Any) -> list[tuple[int, int]]:
+    return [(worker.nthreads, worker.memory_limit) for worker in dask_scheduler.workers.values()]
+
+
+@contextmanager
+def active_workers() -> Iterator[Workers]:
+    """The active client's workers. Without one, threads of this process, which spill to disk."""
+    distributed = require("distributed", "dask")
+    with ExitStack() as stack:
+        try:
+            client = distributed.get_client()
+        except ValueError:
+            client = stack.enter_context(local_client(processes=False))
+        yield Workers(client)
+
+
+@contextmanager
+def local_client(**settings: Any) -> Iterator[Any]:
+    """A cluster on this machine, which no other machine can reach."""
+    distributed = require("distributed", "dask")
+    private = {
+        "host": _LOOPBACK,
+        "protocol": "tcp://",
+        "dashboard_address": None,
+        "worker_dashboard_address": None,
+        # Without a dashboard the scheduler still answers health checks, on port 8787 unless told.
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
+        "silence_logs": logging.CRITICAL,
+    }
+    with (
+        distributed.LocalCluster(**private | settings) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A client of the scheduler at this address, or of new worker processes for "local"."""
+    distributed = require("distributed", "dask")
+    if address == LOCAL:
+        with local_client(threads_per_worker=1) as client:
+            yield client
+        return
+    try:
+        client = distributed.Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise PlaintreeError(
+            f"No Dask scheduler answers at {address!r}. Give its address, such as "
+            f"tcp://HOST:8786, or {LOCAL!r} to start workers on this machine."
+        ) from error
+    with client:
+        yield client
