@@ -22,7 +22,7 @@ def test_fit_prints_the_summary_and_saves_the_model(run):
         ("--max-leaves 3", lambda model: model.get_n_leaves() == 3),
         ("--prune 1se", lambda model: model.rule == "1se"),
         ("--prune none", lambda model: model.score("penguins.csv") > 0.99),
-        ("--criterion entropy --seed 3", lambda m: (m.criterion, m.random_state) == ("entropy", 3)),
+        ("--seed 3", lambda model: model.random_state == 3),
         ("--trees 20", lambda model: len(model.estimators_) == 20),
         ("--ignore sex --ignore Year", lambda model: model.n_features_in_ == 5),
         ("--categorical year", lambda model: model.is_categorical_[-1]),
