@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -72,12 +73,9 @@ class Ladder(NamedTuple):
 
     @staticmethod
     def of(tree: Tree) -> "Ladder":
-        """Splits go as pruning would drop them, last first. A wrong class costs as impurity does."""
-        costs = node_costs(tree)
-        if tree.class_counts:
-            costs = costs + _wrong_shares(tree)
+        """Splits go as cost-complexity pruning would drop them, last first."""
         splits = np.flatnonzero(~tree.is_leaf)
-        prices = strengths(tree, split_gains(tree, costs))[splits]
+        prices = strengths(tree, split_gains(tree, sizing_costs(tree)))[splits]
         return Ladder(tree, splits[np.argsort(-prices, kind="stable")])
 
     @staticmethod
@@ -165,9 +163,10 @@ def tally(
     return np.column_stack([totals, squares, *sums]).astype(np.float64, copy=False)
 
 
-def _wrong_shares(tree: Tree) -> Floats:
-    """The share of all weight that each node, as a leaf, would give a wrong class."""
-    weights = tree.weighted_n_node_samples
-    by_output = np.split(tree.class_weights, np.cumsum(tree.class_counts)[:-1], axis=1)
-    right = sum(part.max(axis=1) for part in by_output) / len(by_output)
-    return np.asarray((weights - right) / weights[0])
+def sizing_costs(tree: Tree) -> Floats:
+    """Each node's impurity plus the share of it that has a wrong class, times its share of all."""
+    if not (counts := tree.class_counts):
+        return node_costs(tree)
+    weights, starts = tree.weighted_n_node_samples, [0, *accumulate(counts[:-1])]
+    right = np.maximum.reduceat(tree.class_weights, starts, axis=1).sum(axis=1) / len(counts)
+    return np.asarray(node_costs(tree) + (weights - right) / weights[0])

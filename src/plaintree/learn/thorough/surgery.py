@@ -1,0 +1,87 @@
+"""Put trees together, and make one that was grown on blended rows tell of the real ones."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.engine.audit import running_impurities
+from plaintree.engine.problem import Problem, Sample
+from plaintree.learn.ladder import Ladder, tally
+from plaintree.model.forest import Forest
+from plaintree.model.nodes import BY_LEVELS, pack_nodes
+from plaintree.model.tree import Tree, narrowed
+
+
+def joined(stump: Tree, left: Tree, right: Tree) -> Tree:
+    """The stump's root over these two subtrees."""
+    nodes = np.concatenate([stump.nodes[:1], left.nodes, right.nodes])
+    nodes["skip"][0] = 1 + left.node_count
+    starts = [0, len(stump.levels), len(stump.levels) + len(left.levels)]
+    shifts = np.repeat(starts, [1, left.node_count, right.node_count])
+    nodes["threshold"] += shifts * (nodes["question"] & BY_LEVELS > 0)
+    fitted = None
+    if not stump.class_counts:
+        fitted = np.concatenate([stump.answers[:1], left.answers, right.answers])
+    return replace(
+        stump,
+        nodes=nodes,
+        levels=np.concatenate([stump.levels, left.levels, right.levels]),
+        impurity=np.concatenate([stump.impurity[:1], left.impurity, right.impurity]),
+        leaf_rows=np.concatenate([left.leaf_rows, right.leaf_rows]),
+        leaf_weights=np.concatenate([left.leaf_weights, right.leaf_weights]),
+        fitted=fitted,
+    )
+
+
+def resettled(ladder: Ladder, problem: Problem, sample: Sample, min_rows: int) -> Ladder:
+    """The ladder with the sample's rows in its leaves, less the splits that part too few of them.
+
+    Probabilities then come from these rows. Numbers stay those of the blend, which are steadier.
+    """
+    tree = _counted(ladder.tree, problem, sample)
+    splits, rows = np.flatnonzero(~tree.is_leaf), tree.n_node_samples
+    rights = tree.children_right[splits]
+    lesser = np.where(rows[splits + 1] < rows[rights], splits + 1, rights)
+    too_few, size = rows[lesser] < min_rows, tree.node_count + 1
+    # Such a split goes with its lesser side, and the other side takes its place.
+    tops = lesser[too_few]
+    ends = tops + tree.subtree_sizes[tops]
+    kept = np.cumsum(np.bincount(tops, minlength=size) - np.bincount(ends, minlength=size))[:-1] == 0
+    kept[splits[too_few]] = False
+    thresholds = tree.nodes["threshold"][kept]
+    tree = replace(
+        tree,
+        nodes=pack_nodes(~tree.is_leaf[kept], tree.feature[kept], tree.flags[kept], thresholds),
+        impurity=tree.impurity[kept],
+        leaf_rows=tree.leaf_rows[kept[tree.is_leaf]],
+        leaf_weights=tree.leaf_weights[kept[tree.is_leaf]],
+        fitted=None if tree.fitted is None else tree.fitted[kept],
+    )
+    if rows[tops].any():
+        tree = _counted(tree, problem, sample)
+    return Ladder(tree, (np.cumsum(kept) - 1)[ladder.order[kept[ladder.order]]])
+
+
+def remeasured(tree: Tree, problem: Problem, sample: Sample) -> Tree:
+    """The tree with the impurity of the sample's rows at every node."""
+    reached = _reached(tree, problem, sample)
+    order, nodes = np.argsort(reached, kind="stable"), np.arange(tree.node_count)
+    rows, weights = sample.rows[order], sample.weights[order]
+    runs = np.searchsorted(reached[order], [nodes, nodes + tree.subtree_sizes]).T.tolist()
+    impurity = [running_impurities(problem, rows[a:b], weights[a:b])[-1] for a, b in runs]
+    return replace(tree, impurity=np.array(impurity))
+
+
+def _reached(tree: Tree, problem: Problem, sample: Sample) -> Array:
+    return Forest([tree]).apply(problem.ranked.table.take(sample.rows), 1)[:, 0]
+
+
+def _counted(tree: Tree, problem: Problem, sample: Sample) -> Tree:
+    reached, targets = _reached(tree, problem, sample), problem.targets[sample.rows]
+    tallies = tally(tree, reached, targets, sample.weights, problem.target_scale)
+    return replace(
+        tree,
+        leaf_rows=narrowed(np.bincount(reached, minlength=tree.node_count)[tree.is_leaf]),
+        leaf_weights=narrowed(np.array(tallies[:, 2:] if tree.class_counts else tallies[:, :1])),
+    )
