@@ -33,7 +33,9 @@ def time_table(frame, regression, jobs):
     train = next(folds(frame))[0]
     X, y = train.iloc[:, :-1], train.iloc[:, -1]
     matrix, targets = as_matrix(X), y if regression else y.astype("category").cat.codes
-    default, thorough = (sized(search=way, n_jobs=jobs)(regression) for way in ("greedy", "thorough"))
+    default, thorough = (
+        sized(search=way, n_jobs=jobs)(regression) for way in ("greedy", "thorough")
+    )
     return (
         best_seconds(lambda: grid_search(matrix, targets.to_numpy(), regression, jobs), budget=0.3),
         best_seconds(lambda: default.fit(X, y), runs=3, budget=0.3),

@@ -88,7 +88,18 @@ class SizedTree(SingleTree):
         seed, limits = int(draw_seeds(self.random_state, 1)[0]), training.limits
         cv = _THOROUGH_FOLDS if self.cv is None and self.search == "thorough" else self.cv
         validation = validate(training, cv, groups, seed)
-        return self._choose(training, validation, validation.grow_ladders(limits))
+        greedy = self._choose(training, validation, validation.grow_ladders(limits))
+        if self.search == "greedy" or not (to_beat := greedy.findings.score):
+            return greedy
+        from plaintree.learn.thorough import remeasured, search_ladders
+
+        problem, samples = training.problem, validation.samples
+        ladders = search_ladders(problem, samples, limits, seed, training.threads)
+        found = self._choose(training, validation, ladders)
+        # A forest is a poor guide where one tree can be exact. Half the reach is a standard error.
+        if not (score := found.findings.score) or to_beat.value > (score.value + score.high) / 2:
+            return greedy
+        return replace(found, forest=Forest([remeasured(found.tree, problem, samples[-1])]))
 
     def _choose(
         self, training: "Training", validation: "Validation", ladders: "list[Ladder]"

@@ -26,6 +26,7 @@ Scorer = Callable[[Tree, Table, Array], float]  # of a tree, on a table of the r
 
 _FINEST_SHARE = 2**14  # a node with less of the rows is not split: no one reads so large a tree
 _SPARE_LEAVES = 64  # for each that is wanted, so that pruning has enough to choose from
+_ROWS_PER_TWIG, _LARGEST_TWIG = 500, 8
 _ROWS_WORTH_THREADS = 5000
 
 
@@ -54,6 +55,9 @@ class Validation:
 
     def grow_ladders(self, limits: Limits) -> list[Ladder]:
         """A greedy tree for each sample, grown well past any size that may be chosen."""
+        if not self.problem.class_counts:  # numbers are never pure, so twigs would be most nodes
+            twig = min(self.n_rows // _ROWS_PER_TWIG, _LARGEST_TWIG)
+            limits = limits._replace(min_samples_split=max(limits.min_samples_split, twig))
         trees = grow(self.problem, self.samples, overgrown(limits, self.n_rows), self.threads)
         return run_all(Ladder.of, trees, self._scoring_threads)
 

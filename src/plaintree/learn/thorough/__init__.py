@@ -39,7 +39,7 @@ def search_ladders(
                 min_samples_split=int(limits.min_samples_split * per_real_row),
                 min_samples_leaf=1 + int((limits.min_samples_leaf - 1) * per_real_row),
             )
-            lookahead = Lookahead(blended, weights, overgrown(scaled, blended), random, share)
+            lookahead = Lookahead(blended, weights, overgrown(scaled, len(weights)), random, share)
             ladder = Ladder.of(lookahead.grow(planned))
         finished.append(index)
         progress.report("Searching", len(finished) / len(samples))

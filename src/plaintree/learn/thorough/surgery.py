@@ -47,7 +47,9 @@ def resettled(ladder: Ladder, problem: Problem, sample: Sample, min_rows: int) -
     # Such a split goes with its lesser side, and the other side takes its place.
     tops = lesser[too_few]
     ends = tops + tree.subtree_sizes[tops]
-    kept = np.cumsum(np.bincount(tops, minlength=size) - np.bincount(ends, minlength=size))[:-1] == 0
+    kept = (
+        np.cumsum(np.bincount(tops, minlength=size) - np.bincount(ends, minlength=size))[:-1] == 0
+    )
     kept[splits[too_few]] = False
     thresholds = tree.nodes["threshold"][kept]
     tree = replace(

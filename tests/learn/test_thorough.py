@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from plaintree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+
+
+def test_it_finds_what_no_single_split_shows(rng):
+    X = rng.uniform(size=(4000, 3))
+    y = (X[:, 0] > 0.5) ^ (X[:, 1] > 0.5)
+    X[:, 2] += 0.15 * y  # a decoy
+    greedy, thorough = (
+        DecisionTreeClassifierCV(search=search, max_leaf_nodes=4, cv=2).fit(X[:1000], y[:1000])
+        for search in ("greedy", "thorough")
+    )
+    assert thorough.score(X[1000:], y[1000:]) > greedy.score(X[1000:], y[1000:]) + 0.15
+    assert "thorough search" in str(thorough.show_work(X[:1000], y[:1000]))
+
+
+def test_the_tree_tells_of_the_real_rows_and_keeps_its_limits(penguins, rng):
+    frame = penguins.dropna(subset="body_mass_g")
+    y, weights = frame["body_mass_g"].to_numpy(), rng.uniform(0.5, 2, len(frame))
+    parameters = {"max_depth": 4, "min_samples_leaf": 9, "cv": 3}
+    model = DecisionTreeRegressorCV(search="thorough", **parameters)
+    tree = model.fit(frame, "body_mass_g", weights).tree_
+    greedy = DecisionTreeRegressorCV(**parameters).fit(frame, "body_mass_g", weights)
+    assert model.to_text() != greedy.to_text()
+    assert tree.max_depth <= 4
+    assert tree.leaf_rows.min() >= 9
+    for node, rows in enumerate(model.decision_path(frame).toarray().T.astype(bool)):
+        assert tree.n_node_samples[node] == rows.sum()
+        assert tree.weighted_n_node_samples[node] == pytest.approx(weights[rows].sum())
+        assert tree.impurity[node] == pytest.approx(np.cov(y[rows], aweights=weights[rows], ddof=0))
+    assert model.score(frame) > 0.85
+
+
+def test_it_is_an_ordinary_tree(penguins, tmp_path):
+    import plaintree
+
+    model = plaintree.fit(penguins, "species", search="thorough", cv=2)
+    model.save(tmp_path / "model.json")
+    loaded = plaintree.load(tmp_path / "model.json")
+    assert (loaded.predict_proba(penguins) == model.predict_proba(penguins)).all()
+    assert loaded.prune(3).score(penguins) > 0.93
