@@ -113,6 +113,16 @@ def test_numbers_that_a_table_holds_as_text_for_their_missing_mark(engine, tmp_p
     assert predictions(engine, model, x=[3.0, 10.0, np.nan, None]) == [*"abcc"]
 
 
+@pytest.mark.parametrize("missing", ["?", None])
+def test_dates_of_a_file_with_a_missing_mark(engine, missing, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n2026-01-02,a\n2026-01-04,b\n?,c\n")
+    model = DecisionTreeClassifier().fit(tmp_path / "t.csv", "y")
+    days = [dt.date(2026, 1, 3), dt.date(2026, 1, 4)]
+    as_text = missing and engine != "onnx"
+    cells = [*map(str, days), missing] if as_text else [*days, None]
+    assert predictions(engine, model, x=cells) == [*"abc"]
+
+
 def test_a_number_that_was_declared_missing(engine):
     model = DecisionTreeClassifier().fit({"x": [2, 10, None]}, [*"abc"])
     schema = model.model_.schema

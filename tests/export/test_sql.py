@@ -121,7 +121,7 @@ def test_duckdb_enums_decimals_and_nan_in_parquet(tmp_path):
 def test_what_sql_cannot_say_is_refused(model, monkeypatch):
     with pytest.raises(PlaintreeError, match="'duckdb' or 'sqlite' or 'postgres', not 'oracle'"):
         model.to_sql("oracle")
-    with pytest.raises(PlaintreeError, match="NUL"):
+    with pytest.raises(PlaintreeError, match="cannot hold the character"):
         DecisionTreeClassifier().fit({"a\0": [1, 2]}, [0, 1]).to_sql()
     far = {"x": np.array(["12000-01-01", "12001-01-01"], "M8[s]")}
     with pytest.raises(PlaintreeError, match="years 1 to 9999"):

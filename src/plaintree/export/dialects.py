@@ -1,11 +1,14 @@
 """Where SQL engines differ. `Dialect` is standard SQL, and each engine overrides a few lines."""
 
 import math
+import re
 from decimal import Decimal
 
 from plaintree.errors import PlaintreeError
 from plaintree.export.interface import TIME_KINDS, moment, sort_of
 from plaintree.table.schema import Column, Kind, Level
+
+_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Dialect:
@@ -20,7 +23,7 @@ class Dialect:
 
     def fold(self, name: str) -> str:
         """Names that fold alike are one column to the engine."""
-        return name.encode().lower().decode()
+        return name.encode(errors="replace").lower().decode()
 
     def identifier(self, name: str) -> str:
         if not name:
@@ -82,10 +85,14 @@ class DuckDB(Dialect):
     has_structs = True
 
     def ordered(self, cell: str, column: Column, missing_words: list[str]) -> str:
-        if missing_words:  # a typed column is spared being printed as text
-            present = self._unless_among(cell, missing_words)
-            cell = f"IF(typeof({cell}) = 'VARCHAR', {present}, {cell})::{self.type_of(column)}"
-        return cell if column.kind in TIME_KINDS else self.number(cell)
+        value = f"{cell}::{self.type_of(column)}" if missing_words else cell
+        value = value if column.kind in TIME_KINDS else self.number(value)
+        if not missing_words:
+            return value
+        # The test of the type spares a typed column from being printed as text.
+        listed = ", ".join(map(self.text, ["", *missing_words]))
+        is_gap = f"typeof({cell}) = 'VARCHAR' AND TRIM({cell}::TEXT) IN ({listed})"
+        return f"IF({is_gap}, NULL,\n      {value})"
 
     def number(self, cell: str) -> str:
         # Not isnan, which DuckDB answers from a Parquet file's statistics. They leave NaN out.
@@ -99,7 +106,7 @@ class Postgres(Dialect):
     is_nan = "{} = 'NaN'::float8"
 
     def fold(self, name: str) -> str:
-        return name.encode()[:63].decode(errors="ignore")
+        return name.encode(errors="replace")[:63].decode(errors="ignore")
 
     def text(self, value: str) -> str:
         # Without the E, a server's setting decides whether a backslash can escape the quote.
@@ -165,6 +172,8 @@ def dialect_named(name: str) -> Dialect:
 
 
 def _quoted(text: str, quote: str) -> str:
-    if "\0" in text:
-        raise PlaintreeError(f"SQL cannot hold the NUL character in {text!r}. Remove it and refit.")
+    if found := _UNWRITABLE.search(text):
+        raise PlaintreeError(
+            f"SQL cannot hold the character {found[0]!r} in {text!r}. Remove it and fit again."
+        )
     return quote + text.replace(quote, 2 * quote) + quote

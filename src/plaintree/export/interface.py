@@ -3,7 +3,6 @@
 import datetime as dt
 import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.model.conditions import LevelSet
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
+from plaintree.table.conforming import missing_numbers
 from plaintree.table.levels import LevelFinder
 from plaintree.table.schema import Column, Kind, Level
 from plaintree.views.numerals import counted
@@ -88,17 +88,9 @@ def _texts(value: Level) -> list[str]:
 
 
 def missing_marks(column: Column) -> tuple[list[str], list[float]]:
-    """The words, such as `?`, and the numbers, such as -999, that mean a missing value."""
-    words, numbers = set(), set()
-    for text in map(str.strip, column.spelling.missing):
-        number = math.nan
-        with suppress(ValueError):
-            number = math.nan if column.kind in TIME_KINDS else float(text)
-        if math.isfinite(number):
-            numbers.add(number)
-        elif text:
-            words.add(text)
-    return sorted(words), sorted(numbers)
+    """The texts, such as `?`, and the numbers, such as -999, that mean a missing value."""
+    words = {text.strip() for text in column.spelling.missing} - {""}
+    return sorted(words), sorted(set(filter(math.isfinite, missing_numbers(column))))
 
 
 def last_microsecond(threshold: float) -> int:
@@ -126,7 +118,8 @@ def distinct_names(
         name, copies = wish, 1
         while fold(name) in seen:
             copies += 1
-            name = f"{wish[:15] if fold(wish + '_') == fold(wish) else wish}_{copies}"
+            number = f"_{copies}"
+            name = (wish if fold(wish + number).endswith(number) else wish[:12]) + number
         seen.add(fold(name))
         names.append(name)
     return names

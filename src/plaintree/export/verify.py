@@ -96,7 +96,7 @@ def _differs(expected: Array, found: Array) -> Array:
     if expected.dtype == object:
         return np.asarray(expected != found)
     near = np.isclose(found.astype(float), expected, 0, _TOLERANCE * np.abs(expected).max())
-    return ~near
+    return np.asarray(~near)
 
 
 def _by_column(rows: Sequence[Sequence[Any]]) -> list[Array]:

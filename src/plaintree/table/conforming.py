@@ -81,7 +81,7 @@ class Reader:
             if finder := self._finders[index]:
                 codes, unseen[index] = _find_levels(cells, finder, column)
                 return codes
-            values, gaps = _as_ordered(cells, column), _missing_numbers(column)
+            values, gaps = _as_ordered(cells, column), missing_numbers(column)
             return np.where(np.isin(values, gaps), np.nan, values) if gaps else values
 
         arrays = for_each_column(read_column, self._names, source.n_rows, n_jobs)
@@ -140,10 +140,10 @@ class Reader:
 
 
 def _takes_any_number(column: Column) -> bool:
-    return not (column.kind in _SORTS or column.is_categorical or _missing_numbers(column))
+    return not (column.kind in _SORTS or column.is_categorical or missing_numbers(column))
 
 
-def _missing_numbers(column: Column) -> list[float]:
+def missing_numbers(column: Column) -> list[float]:
     """Those, such as -999, that the training file used for a gap."""
     numbers = []
     for text in () if column.kind in _SORTS else column.spelling.missing:

@@ -43,6 +43,8 @@ def field(record: Any, name: str, hint: Any, default: Any = ...) -> Any:
 
 def typed(value: Any, hint: Any, name: str) -> Any:
     """The reverse of `plain`, for the value of the field `name`."""
+    if hint is int and type(value) is int:
+        check(abs(value) < 2**63, f"the field {name!r} is too large")
     if type(value) is hint or hint is Any:
         return value
     if hint is float and (type(value) is int or value in _NOT_FINITE):

@@ -1,0 +1,80 @@
+"""Add this release's model files, with their predictions, to saved/. Older ones must stay."""
+
+import datetime as dt
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.model_selection import KFold
+
+import plaintree
+
+SIZE = 120
+
+
+def table(random):
+    """A column of each kind, with gaps."""
+    days = random.integers(20_000, 20_400, SIZE)
+    columns = {
+        "number": pl.Series(random.normal(size=SIZE)),
+        "float32": pl.Series(random.normal(size=SIZE), dtype=pl.Float32),
+        "integer": pl.Series(random.integers(50, size=SIZE)),
+        "date": pl.Series(days).cast(pl.Date),
+        "zoned": pl.Series(days * 86_400_000_017).cast(pl.Datetime("us", "Europe/Paris")),
+        "duration": pl.Series(
+            [dt.timedelta(minutes=int(m)) for m in random.integers(99, size=SIZE)]
+        ),
+        "boolean": pl.Series(random.random(SIZE) < 0.5),
+        "text": pl.Series(random.choice(["red", "green", "bleu foncé", ""], SIZE)),
+        "code": pl.Series(random.choice([3, 7, 11], SIZE)),
+    }
+    return pl.DataFrame(
+        {n: c.scatter(random.integers(SIZE, size=8), None) for n, c in columns.items()}
+    )
+
+
+def fitted_models(frame, random, scratch):
+    amount = frame["integer"].fill_null(25).to_numpy() / 10 + random.normal(size=SIZE)
+    amount += 2 * (frame["text"] == "red").fill_null(True).to_numpy()
+    label = np.array(["low", "middle", "high"])[np.digitize(amount, [2, 4])]
+    options = {"categorical_features": ["code"], "random_state": 0}
+    spelled = frame.select(pl.col("text").fill_null("?"), "integer", label=pl.Series(label))
+    spelled[0, "text"] = "RED "
+    spelled.write_csv(scratch / "spelled.csv", null_value="NA")
+    return {
+        "tree-classifier.json": plaintree.DecisionTreeClassifier(
+            class_weight={"low": 1.5}, **options
+        ).fit(frame, label),
+        "tree-regressor.json": plaintree.DecisionTreeRegressor(max_depth=5, **options).fit(
+            frame, np.column_stack([amount, -amount])
+        ),
+        "sized-classifier.json": plaintree.fit(scratch / "spelled.csv", target="label"),
+        "sized-regressor.json": plaintree.DecisionTreeRegressorCV(cv=KFold(4), **options).fit(
+            frame, amount
+        ),
+        "forest-classifier.json": plaintree.RandomForestClassifier(
+            30, oob_score=True, **options
+        ).fit(frame, amount > 3),
+        "forest-regressor.json.gz": plaintree.RandomForestRegressor(8, **options).fit(
+            frame, amount
+        ),
+    }
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / "saved" / plaintree.__version__
+    folder.mkdir(parents=True)
+    random = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        models = fitted_models(table(random), random, Path(scratch))
+    rows = table(random).head(40)
+    rows.write_parquet(folder / "rows.parquet")
+    expected = []
+    for name, model in models.items():
+        model.save(folder / name)
+        methods = [method for method in ("predict", "predict_proba") if hasattr(model, method)]
+        answers = {method: getattr(model, method)(rows).tolist() for method in methods}
+        expected.append(json.dumps({"file": name, "class": type(model).__name__} | answers))
+    (folder / "expected.jsonl").write_text("\n".join(expected) + "\n")
