@@ -15,8 +15,10 @@ from plaintree.estimators.exporting import Exporting
 from plaintree.estimators.parameters import RULES, Takes, check_parameters, one_of
 from plaintree.estimators.picturing import Picturing
 from plaintree.estimators.summarizing import Summarizing
+from plaintree.model.forest import likeliest
 from plaintree.model.model import Model
 from plaintree.table.sources import is_dask, open_source
+from plaintree.table.table import Table
 
 if TYPE_CHECKING:
     from plaintree.estimators.training import Training
@@ -98,11 +100,13 @@ class Estimator(
     def _fixed_class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
 
-    def _answers(self, X: Any) -> Floats:
-        model = self._model
+    def _rows(self, X: Any) -> Table:
         if isinstance(X, np.ndarray) and X.ndim == 1:
             X = open_source(X)  # refused as in scikit-learn, since it may be a row or a column
-        return model.forest.predict(self._table(X), self.n_jobs)
+        return self._table(X)
+
+    def _answers(self, X: Any) -> Floats:
+        return self._model.forest.predict(self._rows(X), self.n_jobs)
 
     def _by_partition(self, method: str, X: Any) -> Array:
         """For a Dask collection, a lazy Dask array stands in for the NumPy one."""
@@ -188,11 +192,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """
         if is_dask(X):
             return self._by_partition("predict", X)
-        shares, classes = self._answers(X), self.classes_
+        chosen, classes = self._model.forest.choose(self._rows(X), self.n_jobs), self.classes_
         if not isinstance(classes, list):
-            return classes.take(shares.argmax(axis=1))  # type: ignore[no-any-return]
-        chosen = zip(classes, self._by_output(shares), strict=True)
-        labels = [each.take(part.argmax(axis=1)) for each, part in chosen]
+            return classes.take(chosen[:, 0])  # type: ignore[no-any-return]
+        labels = [each.take(indices) for each, indices in zip(classes, chosen.T, strict=True)]
         alike = len({each.dtype.kind for each in classes}) == 1
         return np.stack(labels, axis=1, dtype=None if alike else object)
 
@@ -214,7 +217,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if is_dask(X):
             return self._score_by_partition(X, y, sample_weight)
         shares, targets, weights = self._scored(X, y, sample_weight)
-        chosen = np.stack([part.argmax(axis=1) for part in self._by_output(shares)], axis=1)
+        chosen = likeliest(shares, self._model.schema.class_counts)
         return float(np.average((chosen == targets).all(axis=1), weights=weights))
 
     def _by_output(self, shares: Floats) -> list[Floats]:

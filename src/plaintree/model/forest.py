@@ -71,6 +71,18 @@ class Forest:
         self._route(table, n_jobs, _NO_LEAVES, means)
         return means
 
+    def choose(self, table: Table, n_jobs: int | None = None) -> Array:
+        """The index of each row's likeliest class: (rows, outputs)."""
+        if len(self.trees) == 1:
+            return self._class_of_node.take(self.apply(table, n_jobs)[:, 0], axis=0)
+        return likeliest(self.predict(table, n_jobs), self.trees[0].class_counts)
+
+    @cached_property
+    def _class_of_node(self) -> Array:
+        answer_of_node, answers = self._answers
+        classes = likeliest(answers, self.trees[0].class_counts)
+        return classes[answer_of_node] if len(answer_of_node) else classes
+
     def apply(self, table: Table, n_jobs: int | None = None) -> Array:
         """The leaf that each row reaches in each tree: (rows, trees)."""
         leaves = np.empty((table.n_rows, len(self.trees)), np.intp)
@@ -88,12 +100,20 @@ class Forest:
         def route_from(start: int) -> None:
             stop = start + length
             rows = Rows.of(table.row_block(start, stop))
-            scratch = np.empty((2, min(length, ROWS_IN_FLIGHT if n_trees > 1 else 256)), np.uint32)
+            scratch = np.empty((3, min(length, ROWS_IN_FLIGHT if n_trees > 1 else 256)), np.uint32)
             trees = self._nodes, self._levels, self._starts, *self._answers
             if not route(*trees, rows, scratch, leaves[start:stop], means[start:stop]):
                 table.refuse_infinity()
 
         run_all(route_from, range(0, table.n_rows, length), threads)
+
+
+def likeliest(shares: Floats, class_counts: tuple[int, ...]) -> Array:
+    """For each row of answers, the index of each output's likeliest class; the first, in a tie."""
+    if len(class_counts) == 1:
+        return shares.argmax(axis=1)[:, None]  # type: ignore[no-any-return]
+    parts = np.split(shares, np.cumsum(class_counts[:-1]), axis=1)
+    return np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
 
 def _joined(arrays: Sequence[Array]) -> Array:

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.jit import inlined, kernel, unsigned
+from plaintree.jit import inlined, kernel, signed, unsigned
 from plaintree.model.nodes import BY_LEVELS, FLAG_BITS, LEVELS_LEFT, MISSING_LEFT
 
 ROWS_IN_FLIGHT = 2048
+_INFINITY, _MAGNITUDE = 0x7FF << 52, 2**63 - 1  # among a float's bits
 
 
 class Rows(NamedTuple):
@@ -41,13 +42,26 @@ def is_listed(levels: Array, start: int, level: float) -> bool:
 
 
 @inlined
+def _right_mask(node: Any, levels: Array, value: float, plain: bool) -> int:
+    """-1 to go right, as at a leaf, or 0. `plain` promises no missing value and no category.
+
+    It is read off sign bits, since the compiler would turn a comparison into a branch.
+    """
+    bits = np.float64(node.threshold + 0.0 - value).view(np.int64)  # adding 0 turns -0 to 0
+    right = signed(bits >> 63)
+    if plain:
+        return right
+    missing = (_INFINITY - (bits & _MAGNITUDE)) >> 63
+    if node.question & BY_LEVELS:
+        listed = is_listed(levels, int(node.threshold), value)
+        right = signed(listed == (node.question & LEVELS_LEFT != 0)) - 1
+    return signed(right & ~missing | missing & (signed(node.question & MISSING_LEFT) - 1))
+
+
+@inlined
 def goes_left(node: Any, levels: Array, value: float) -> bool:
     """False at a leaf."""
-    left = value <= node.threshold
-    if node.question & BY_LEVELS:
-        left = is_listed(levels, int(node.threshold), value) == (node.question & LEVELS_LEFT != 0)
-    missing = value != value
-    return bool(left & (not missing) | missing & (node.question & MISSING_LEFT != 0))
+    return _right_mask(node, levels, value, False) == 0
 
 
 @inlined
@@ -56,29 +70,26 @@ def descend(
 ) -> None:
     """Leave in `scratch[0]` the leaves of `count` rows from `first`.
 
-    All rows take a step before any takes the next, so that their loads overlap and no branch
-    depends on the data. `plain` promises that there is no missing value and no category.
+    All rows take a step before any takes the next, so that their loads overlap. Every few steps,
+    those that have arrived drop out.
     """
-    places, moving = scratch[0], scratch[1]
+    leaves, moving, places = scratch[0], scratch[1], scratch[2]
     for row in range(unsigned(count)):
-        places[row], moving[row] = 0, row
+        moving[row], places[row] = row, 0
     cells = rows.cells[first * rows.row_stride :]
     row_stride, column_stride = unsigned(rows.row_stride), unsigned(rows.column_stride)
     n_moving = unsigned(count)
     while n_moving:
+        for _ in range(3):
+            for turn in range(n_moving):
+                node = nodes[places[turn]]
+                column = unsigned(node.question >> FLAG_BITS)
+                value = cells[moving[turn] * row_stride + column * column_stride]
+                places[turn] += 1 + (signed(node.skip) - 1 & _right_mask(node, levels, value, plain))
         still_moving = unsigned(0)
         for turn in range(n_moving):
-            row = unsigned(moving[turn])
-            place = unsigned(places[row])
-            for _ in range(2):
-                node = nodes[place]
-                value = cells[
-                    row * row_stride + unsigned(node.question >> FLAG_BITS) * column_stride
-                ]
-                left = value <= node.threshold if plain else goes_left(node, levels, value)
-                place += (unsigned(node.skip) & (unsigned(left) - unsigned(1))) + unsigned(left)
-            places[row] = place
-            moving[still_moving] = row
+            row, place = moving[turn], places[turn]
+            leaves[row], moving[still_moving], places[still_moving] = place, row, place
             still_moving += unsigned(nodes[place].skip != 0)
         n_moving = still_moving
 
