@@ -18,7 +18,7 @@ from plaintree.learn.cluster.tasks import Lazy, Workers, active_workers, connect
 from plaintree.model.model import Model
 from plaintree.table.encoding import encode
 from plaintree.table.files import Reading, interpret
-from plaintree.table.files.cells import Cells, joined
+from plaintree.table.files.cells import joined
 from plaintree.table.files.meaning import SchemaReader
 from plaintree.table.files.options import Options
 from plaintree.table.schema import Schema
@@ -87,12 +87,12 @@ def _joined(samples: list[Any], options: Options | None, n_rows: int) -> Reading
 
 
 def _open_part(
-    part: Any, names: list[str], schema: Schema | None, options: Options
+    part: Any, names: list[str], schema: Schema | None, options: Options | None
 ) -> Source | None:
     """The named columns, in the rows that have the last of them."""
     if part is None:
         return None
-    if isinstance(part, Cells) and schema:
+    if schema and options:
         frame = SchemaReader(schema, replace(options, target=None))(part)
         source = open_source(frame)._replace(spellings={c.name: c.spelling for c in schema.columns})
     else:

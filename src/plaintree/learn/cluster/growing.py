@@ -73,10 +73,10 @@ class _Growth:
     def grow(self) -> Tree:
         level, small = [0], []
         while level:
-            progress.report(f"Growing level {self.nodes[level[0]].depth + 1}")
             splittable = [node for node in self._promising(level) if self._may_split(node)]
             small += [node for node in splittable if self._is_small(node)]
-            cuts = self._find_cuts([node for node in splittable if not self._is_small(node)])
+            large = [node for node in splittable if not self._is_small(node)]
+            cuts = self._find_cuts(large) if large else {}
             level = self._part(cuts, set(level) - set(small)) if cuts else []
         self.keys = []
         summaries = [node.summary for node in self.nodes]
@@ -107,38 +107,37 @@ class _Growth:
 
     def _find_cuts(self, nodes: list[int]) -> dict[int, Cut]:
         table, cuts = self.table, {}
-        if nodes and not self.keys:
+        progress.report(f"Growing level {self.nodes[nodes[0]].depth + 1}")
+        if not self.keys:
             self.keys = self.workers.keep([lazy(keyed, b, table.setting) for b in table.blocks])
         layout = table.schema.columns, table.problem.tie_order, table.scale, self.terms
         requests = {node: first_request(self.nodes[node].summary, *layout) for node in nodes}
         while requests:
-            # Opening buckets reads the values too, so it waits until all nodes are ready for it.
+            # Opening buckets reads the values, so it waits until all nodes are ready for it.
             ready = [node for node, asked in requests.items() if asked.opened is None]
             width = max(3, *table.goal.class_counts, 0) + 1
             sizes = ((node, requests[node].starts[-1] * width) for node in ready or requests)
             batch = {node: requests.pop(node) for node in next(_batches(sizes, _CELLS_PER_PASS))}
-            for node, answer in self._ask(batch, opening=not ready).items():
+            for node, answer in self._ask(batch, self.keys if ready else table.blocks).items():
                 if isinstance(answer, Request):
                     requests[node] = answer
                 elif answer is not None:
                     cuts[node] = answer
         return cuts
 
-    def _ask(self, requests: dict[int, Request], opening: bool) -> Any:
-        """One pass over the blocks."""
+    def _ask(self, requests: dict[int, Request], blocks: list[Lazy]) -> Any:
+        """One pass over the blocks, or over their keys."""
         table = self.table
         tallies = [
-            lazy(
-                tally_block,
-                keys,
-                runs,
-                table.setting,
-                block if opening else None,
-                requests=requests,
-            )
-            for keys, runs, block in zip(self.keys, self.runs, table.blocks, strict=True)
+            lazy(tally_block, block, runs, table.setting, requests=requests)
+            for block, runs in zip(blocks, self.runs, strict=True)
         ]
-        summed = merged(merge_tallies, tallies)
+        # Each worker sums its own first, so that little has to travel.
+        sums = [
+            merged(merge_tallies, [tallies[index] for index in indices])
+            for indices in self.workers.by_holder(blocks)
+        ]
+        summed = merged(merge_tallies, sums)
         answers = lazy(decide_all, summed, table.setting, requests=requests, terms=self.terms)
         return self.workers.fetch([answers])[0]
 

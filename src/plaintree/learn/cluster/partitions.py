@@ -25,16 +25,8 @@ def by_rows(collection: Any) -> Any:
 def parts_of(collection: Any, alone: bool = True) -> list[Lazy]:
     # Optimized one by one, a frame and its own column would no longer share their tasks, and so
     # might be cut or shuffled differently.
-    return list(np.ravel(_as_objects(by_rows(collection).to_delayed(optimize_graph=alone))))
-
-
-def _as_objects(parts: Any) -> Any:
-    if isinstance(parts, np.ndarray):
-        return parts
-    array = np.empty(len(parts), object)
-    for index, part in enumerate(parts):
-        array[index] = part
-    return array
+    parts = by_rows(collection).to_delayed(optimize_graph=alone)
+    return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
 
 
 def with_rows(workers: Workers, job: Callable[[list[Any]], Any], X: Any, **others: Any) -> Any:
@@ -42,18 +34,18 @@ def with_rows(workers: Workers, job: Callable[[list[Any]], Any], X: Any, **other
     if getattr(X, "ndim", 2) != 2:
         raise DataError(f"Expected a table of rows and columns, but it has {X.ndim} dimension(s).")
     others = {name: by_rows(other) for name, other in others.items()}
-    with_rows = {name: other for name, other in others.items() if not _is_one_for_all(other)}
-    alone = not any(map(is_dask, with_rows.values()))
+    by_row = {name: other for name, other in others.items() if not _is_one_for_all(other)}
+    alone = not any(map(is_dask, by_row.values()))
     tables = X if isinstance(X, list) else parts_of(X, alone)
-    columns = {name: [constant(other)] * len(tables) for name, other in others.items()}
-    columns |= {n: parts_of(other, False) for n, other in with_rows.items() if is_dask(other)}
-    if all(is_dask(other) and len(columns[n]) == len(tables) for n, other in with_rows.items()):
+    columns = {name: [other] * len(tables) for name, other in others.items()}
+    columns |= {n: parts_of(other, False) for n, other in by_row.items() if is_dask(other)}
+    if all(is_dask(other) and len(columns[n]) == len(tables) for n, other in by_row.items()):
         try:
             return job(list(zip(tables, *columns.values(), strict=True)))
         except Misaligned:
             pass
     bounds = _bounds(workers, tables)
-    for name, other in with_rows.items():
+    for name, other in by_row.items():
         own = _bounds(workers, columns[name]) if is_dask(other) else [0, len(other)]
         if own[-1] != bounds[-1]:
             raise DataError(f"X has {bounds[-1]:,} rows, but {name} has {own[-1]:,}.")

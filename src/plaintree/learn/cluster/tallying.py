@@ -1,5 +1,6 @@
 """What a worker does with one block: add its rows into buckets, and part them by a split."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -71,13 +72,17 @@ Tallies: TypeAlias = dict[int, Tally]  # by node
 
 def keyed(block: Block, setting: Setting) -> Block:
     """The block with keys for its cells."""
-    keys = np.empty(block.cells.shape, setting.scale.key_type)
-    for index, (values, column) in enumerate(zip(block.cells, setting.columns, strict=True)):
-        if column.is_categorical:
-            keys[index] = np.nan_to_num(values, nan=-1).astype(np.int32)  # wraps to the highest
+    return block._replace(cells=_keys_of(block.cells, range(len(block.cells)), setting))
+
+
+def _keys_of(cells: Array, columns: Iterable[int], setting: Setting) -> Array:
+    keys = np.empty(cells.shape, setting.scale.key_type)
+    for values, index, out in zip(cells, columns, keys, strict=True):
+        if setting.columns[index].is_categorical:
+            out[:] = np.nan_to_num(values, nan=-1).astype(np.int32)  # -1 wraps to the highest
         else:
-            _fill_keys(setting.scale, index, values, keys[index])
-    return block._replace(cells=keys)
+            _fill_keys(setting.scale, index, values, out)
+    return keys
 
 
 def _fill_keys(scale: Scale, column: int, values: Array, keys: Array) -> None:
@@ -94,49 +99,50 @@ def buckets_of(scale: Scale, span: np.void, values: Array) -> Array:
 
 
 def tally_block(
-    keys: Block, runs: Runs, setting: Setting, block: Block | None, *, requests: dict[int, Request]
+    block: Block, runs: Runs, setting: Setting, *, requests: dict[int, Request]
 ) -> Tallies:
-    """The `block` itself is needed only where buckets are opened."""
+    """The block holds values if the requests open buckets, and otherwise keys."""
     return {
-        node: _tally(keys, runs.rows[node], setting, block, request)
+        node: (_tally if request.opened is None else _tally_opened)(
+            block, runs.rows[node], setting, request
+        )
         for node, request in requests.items()
         if node in runs.rows
     }
 
 
-def _tally(
-    keys: Block, rows: Array, setting: Setting, block: Block | None, request: Request
-) -> Tally:
+def _tally(keys: Block, rows: Array, setting: Setting, request: Request) -> Tally:
     criterion, _, _, width = request.summary.surveyed(setting.goal, len(rows))
     targets = np.subtract(keys.targets.take(rows), request.summary.origin, dtype=np.float64)
-    weights, starts = keys.weights_at(rows), request.starts
+    buckets, weights = (
+        np.zeros((request.starts[-1], width + request.counted)),
+        keys.weights_at(rows),
+    )
     missing = int(np.iinfo(keys.cells.dtype).max)
-    buckets = np.zeros((starts[-1], width + request.counted))
     kernels.tally_spans(
         criterion, keys.cells, missing, rows, targets, weights, request.spans, buckets
     )
-    listings: dict[int, Listing] = {}
-    if request.opened is None or block is None:
-        return Tally(buckets, listings)
-    homes = np.empty(len(rows), np.uint32)
-    for place, span in enumerate(request.spans):
-        if not (opened := request.opened[starts[place] : starts[place + 1]]).any():
-            continue
-        kernels.find_buckets(keys.cells[span["column"]].take(rows), missing, span, homes)
-        inside = np.flatnonzero(opened.take(homes))
-        values, ranks = np.unique(block.cells[span["column"]][rows[inside]], return_inverse=True)
-        by_value = np.zeros((len(values) + OUTER_BUCKETS, buckets.shape[1]))
-        kernels.tally_spans(
-            criterion,
-            ranks.astype(np.uint32)[None],
-            -1,
-            np.arange(len(inside), dtype=np.uint32),
-            targets[inside],
-            weights[inside],
-            np.array([(0, 0, 0, len(values))], SPAN),
-            by_value,
-        )
-        listings[place] = Listing(values, by_value[1:-2])
+    return Tally(buckets, {})
+
+
+def _tally_opened(block: Block, rows: Array, setting: Setting, request: Request) -> Tally:
+    # Few columns are left by now, and their keys are made anew sooner than they are read from disk.
+    spans, columns, starts = request.spans.copy(), request.spans["column"], request.starts
+    spans["column"], places = np.arange(len(spans)), np.arange(len(rows), dtype=np.uint32)
+    values = np.array([block.cells[column].take(rows) for column in columns])
+    keys = block._replace(cells=block.cells[:0]).take(rows)
+    keys = keys._replace(cells=_keys_of(values, columns, setting))
+    buckets, listings = _tally(keys, places, setting, request._replace(spans=spans))
+    homes, missing = np.empty(len(rows), np.uint32), int(np.iinfo(keys.cells.dtype).max)
+    assert request.opened is not None
+    for place, opened in enumerate(np.split(request.opened, starts[1:-1])):
+        if opened.any():
+            kernels.find_buckets(keys.cells[place], missing, spans[place], homes)
+            inside = places[opened.take(homes)]
+            distinct, homes[inside] = np.unique(values[place, inside], return_inverse=True)
+            by_value = request._replace(spans=np.array([(0, 0, 0, len(distinct))], SPAN))
+            listed, _ = _tally(keys._replace(cells=homes[None]), inside, setting, by_value)
+            listings[place] = Listing(distinct, listed[1:-2])
     return Tally(buckets, listings)
 
 

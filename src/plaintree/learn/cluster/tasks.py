@@ -1,6 +1,7 @@
 """Hand work to Dask. Every task is a pure function of others, so a lost one is simply run again."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -77,6 +78,14 @@ class Workers:
     def send(self, value: Any) -> Lazy:
         """Put a value on a worker. No task makes it, so it is lost if that worker is."""
         return require("dask", "dask").delayed(self._client.scatter([value], hash=False)[0])
+
+    def by_holder(self, kept: Sequence[Lazy]) -> list[list[int]]:
+        """The indices of these results, grouped by the worker that holds them."""
+        self.finish(kept)
+        holders, groups = self._client.who_has(list(kept)), defaultdict(list)
+        for index, each in enumerate(kept):
+            groups[min(holders.get(each.key, ()), default="")].append(index)
+        return list(groups.values())
 
     def finish(self, kept: Sequence[Lazy]) -> None:
         """Wait for tasks that `keep` started."""
