@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from plaintree.errors import PlaintreeError
 from plaintree.estimators.explaining import Explaining
 
 if TYPE_CHECKING:
@@ -125,6 +126,8 @@ class Picturing(Explaining):
 
         if path is not None:
             check_name(path)
+        elif isinstance(y, str | os.PathLike) and os.fspath(y).endswith(".html"):
+            raise PlaintreeError(f"The second argument is the target. Write path={os.fspath(y)!r}.")
         model = self._model
         table, targets, weights = self._labelled(data, y, sample_weight, strict=False)
         given = Labelled(table, targets, weights)

@@ -60,6 +60,10 @@ class Printable(ABC):
     @abstractmethod
     def _blocks(self) -> Iterator[str | Grid]: ...
 
+    def blocks(self) -> list[str | Grid]:
+        """The paragraphs and tables, for a page that lays them out itself."""
+        return list(self._blocks())
+
     def __repr__(self) -> str:
         return "\n\n".join(map(str, self._blocks()))
 

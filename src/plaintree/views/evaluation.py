@@ -23,7 +23,8 @@ class Evaluation(Printable):
     The baseline knows these very rows' commonest class or mean, so it never flatters the model.
     """
 
-    def __init__(self, model: Model, table: Table, targets: Array) -> None:
+    def __init__(self, model: Model, table: Table, targets: Array, most_classes: int = MOST_CLASSES_IN_MATRIX) -> None:
+        self._most_classes = most_classes
         self._outputs, self._targets = model.schema.outputs, targets
         answers = model.forest.predict(table)
         if model.is_classifier:
@@ -39,10 +40,10 @@ class Evaluation(Printable):
             if output.classes is None:
                 yield from _errors(truth, said)
             else:
-                yield from _hits(output, truth.astype(np.intp), said)
+                yield from _hits(output, truth.astype(np.intp), said, self._most_classes)
 
 
-def _hits(output: Output, truth: Array, said: Array) -> Iterator[str | Grid]:
+def _hits(output: Output, truth: Array, said: Array, most_classes: int) -> Iterator[str | Grid]:
     assert output.classes is not None
     names = [*map(label, output.classes), "(not in training)"]
     actual = np.bincount(truth, minlength=len(names))
@@ -57,7 +58,7 @@ def _hits(output: Output, truth: Array, said: Array) -> Iterator[str | Grid]:
     )
     seen = np.flatnonzero(actual + predicted)
     pairs, counts = np.unique(truth * len(names) + said, return_counts=True)
-    if len(seen) <= MOST_CLASSES_IN_MATRIX:
+    if len(seen) <= most_classes:
         count_of = dict(zip(pairs.tolist(), counts.tolist(), strict=True))
         heads = seen[seen < len(output.classes)]
         rows = [

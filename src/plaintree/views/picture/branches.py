@@ -19,7 +19,7 @@ _LEVELS_IN_A_NOTE = 60
 
 
 class Fork(NamedTuple):
-    """`answers` are the left branch's and the right's. A `note` names the levels that they count."""
+    """`answers` are left and right. A `note` names the levels that they only count."""
 
     question: str
     answers: tuple[str, str]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.findings import Findings
 from plaintree.model.model import Model
-from plaintree.views.numerals import counted, percent
+from plaintree.views.numerals import counted, percent, rounded
 from plaintree.views.picture import palette
 from plaintree.views.picture.figure import POINTS_PER_PIXEL, Picture, house_style
 from plaintree.views.picture.lettering import Style, font_for, wrap
@@ -107,7 +107,7 @@ def importances(model: Model, ax: Axes | None = None) -> Axes:
         title += f" ({counted(unused, 'other')} unused)"
     labelled = [(name, share, percent(share)) for name, share in rows]
     ax = bars(ax, title, "share of the impurity that the splits remove", labelled)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(_percentage)
     return ax
 
 
@@ -139,9 +139,13 @@ def size_curve(findings: Findings, leaves: int, ax: Axes | None = None) -> Axes:
             ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         ax.xaxis.set_major_formatter("{x:,.0f}")
         if metric == "accuracy":
-            ax.yaxis.set_major_formatter(PercentFormatter(1))
+            ax.yaxis.set_major_formatter(_percentage)
         add_legend(ax)
     return ax
+
+
+def _percentage(share: float, _: int) -> str:
+    return f"{rounded(100 * share)}%"
 
 
 def mark(ax: Axes, x: Any, y: float, label: str = "") -> None:

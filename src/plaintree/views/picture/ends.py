@@ -18,7 +18,7 @@ _ROW_GAP = 2
 
 
 class Ends:
-    """`widths` has each end's by place. The table's labels take `gutter` to the left of them all."""
+    """`widths` has each end's by place. The table's labels take `gutter` to their left."""
 
     def __init__(self, excerpt: Excerpt, width: float, chart_height: float) -> None:
         self._excerpt, self._outcomes = excerpt, excerpt.outcomes

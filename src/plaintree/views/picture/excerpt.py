@@ -92,7 +92,7 @@ class Excerpt:
 
     @property
     def subtitle(self) -> str:
-        tree, folded = self.model.tree, self.is_folded.sum()
+        tree, folded = self.model.tree, int(self.is_folded.sum())
         leaves = counted(tree.n_leaves, "leaf", "leaves")
         if folded:
             shown = len(self.ends) - folded

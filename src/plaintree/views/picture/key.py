@@ -43,7 +43,7 @@ def class_colours(excerpt: Excerpt) -> list[tuple[str, str]]:
     outcomes = excerpt.outcomes
     if not outcomes.has_classes:
         return []
-    drawn = {part.index for node in excerpt.nodes for part in outcomes.mix(node)}
+    drawn = {part.class_index for node in excerpt.nodes for part in outcomes.mix(node)}
     indices = sorted(index for index in drawn if index is not None)
     named = [(palette.of_class(index), outcomes.answers.class_labels[index]) for index in indices]
     return named + [(palette.OTHER, "other classes")] * (None in drawn)

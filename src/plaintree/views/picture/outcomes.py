@@ -18,12 +18,12 @@ _LEAST_PART = 0.08
 
 
 class Part(NamedTuple):
-    """A stretch of a bar, as shares of its length. `index` is its class, if it has just one."""
+    """A stretch of a bar, as shares of its length. It may stand for one class."""
 
     start: float
     stop: float
     colour: str
-    index: int | None = None
+    class_index: int | None = None
 
 
 class Outcomes:
@@ -118,7 +118,7 @@ class Outcomes:
         if self.has_classes or self._model.tree.n_outputs > 1:
             return ""
         is_median = self._model.criterion == "absolute_error"
-        return f"the rows' spread: ± {'their mean error' if is_median else '1 standard deviation'}"
+        return f"the rows' spread: the prediction ± {'their mean error' if is_median else '1 standard deviation'}"
 
     @cached_property
     def _spreads(self) -> Floats:
@@ -132,7 +132,7 @@ class Outcomes:
     @cached_property
     def _scale(self) -> list[float]:
         values, spreads = self.answers.value[self._ends], self._spreads[self._ends]
-        low, high = (values - spreads).min(), (values + spreads).max()
+        low, high = float((values - spreads).min()), float((values + spreads).max())
         low = max(low, 0) if self._model.criterion == "poisson" else low
         ticks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
         if high - low <= 1e-12 * abs(high):

@@ -67,7 +67,7 @@ class Scene:
     def ribbon(
         self, start: Point, end: Point, radius: float, left: float, right: float, fill: str
     ) -> None:
-        """A band that runs sideways and then bends down, where it spans `left` to `right` of `end`."""
+        """A band that runs sideways and bends down, to span `left` to `right` of `end`."""
         (x, y), (end_x, end_y) = start, end
         way = 1 if end_x > x else -1
         corners = [

@@ -71,7 +71,8 @@ def _cards(excerpt: Excerpt, rivals: dict[int, Any]) -> dict[int, dict[str, Any]
             card["figure"] = outcomes.share(node) if outcomes.has_classes else ""
         else:
             card |= {"folded": outcomes.folded(node), "colour": outcomes.folded_colour(node)}
-            card["evidence"] = answers.evidence(node)
+            overall = "" if outcomes.has_classes else f"{answers.prediction(node)} overall in "
+            card["evidence"] = overall + answers.evidence(node)
     for place, split in splits_in_context(excerpt.top):
         node, words = excerpt.nodes[place], fork(model, split)
         cards[node] |= words._asdict() | {"rivals": rivals.get(node)}

@@ -30,7 +30,8 @@ from plaintree.views.picture.excerpt import MOST_ENDS, Choices, Excerpt, output_
 from plaintree.views.picture.figure import as_svg
 from plaintree.views.picture.key import FALLBACK_MEANS, class_colours
 from plaintree.views.picture.tree import tree_scene
-from plaintree.views.report.errors import calibration_chart, residuals_chart, were_trained_on
+from plaintree.views.report.residuals import calibration_chart, residuals_chart
+from plaintree.views.report.overlap import overlap
 from plaintree.views.report.explorer import explorer_data
 from plaintree.views.report.rivals import Rivals
 from plaintree.views.rules import Rules
@@ -38,6 +39,7 @@ from plaintree.views.summary import figure, sentences
 from plaintree.views.wording import listed, visible
 
 _MOST_RULES = 300
+_MOST_CLASSES = 30  # in a confusion matrix
 
 
 class Report:
@@ -86,7 +88,6 @@ def write_report(
         raise DataError("There are no rows to report on.")
     output_index(model, choices.output)
     names = listed([visible(output.name) for output in model.schema.outputs], "and")
-    trained_on = were_trained_on(model, known, threads)
     has_splits = any(tree.compute_feature_importances().any() for tree in model.forest.trees[:10])
     parts: dict[str, Any] = {
         "title": f"What predicts {names}" if choices.title is None else visible(choices.title),
@@ -96,9 +97,9 @@ def write_report(
         "score": _in_figures(model.findings.score),
         "importances": has_splits and _inline(charts.importances(model)),
         "rows": counted(given.table.n_rows, "row"),
-        "trained_on": trained_on,
+        "overlap": overlap(model, known, threads),
         "is_weighted": known.weights is not None,
-        "evaluation": list(Evaluation(model, given.table, given.targets)._blocks()),
+        "evaluation": Evaluation(model, given.table, given.targets, _MOST_CLASSES).blocks(),
         "residuals": list(_residual_charts(model, given, threads)),
     }
     if limits is not None:
@@ -180,4 +181,4 @@ def _shades(grid: Grid) -> list[list[float]]:
     if grid.header[-1] == "recall":
         counts = np.array([[int(n.replace(",", "")) for n in row[1:-1]] for row in grid.rows[:-1]])
         shades[:-1, 1:-1] = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return shades.round(3).tolist()  # type: ignore[no-any-return]
+    return list(shades.round(3).tolist())

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree import progress
+from plaintree.arrays import Floats
 from plaintree.engine.problem import Limits
 from plaintree.learn.resampling import FEWEST_ROWS, Labelled, steadiness
 from plaintree.model.model import Model
 from plaintree.table.schema import Column
-from plaintree.threads import run_all
 from plaintree.views import wording
 from plaintree.views.numerals import percent, threshold
 from plaintree.views.picture.branches import fork
@@ -52,19 +52,24 @@ class Rivals:
         self.draws = 0
 
     def runners_up(self) -> dict[int, list[dict[str, Any]]]:
-        """By node, for as many of the largest as time allows: its split, and other columns' best."""
+        """For as many of the largest nodes as time allows: its split, and other columns' best."""
         tree, counts = self._model.tree, self._stops - self._starts
         splits = np.flatnonzero(~tree.is_leaf & (counts > 1))
         splits = splits[np.argsort(-counts[splits], kind="stable")]
         effort = np.cumsum(counts[splits] + _OVERHEAD_IN_ROWS) * len(self._model.schema.columns)
         nodes = splits[: max(1, int(np.searchsorted(effort, _CELLS_TO_SEARCH)))].tolist()
-        progress.report("Finding runner-up splits")
-        return dict(zip(nodes, run_all(self._contest, nodes, self._threads), strict=True))
+        contests = {}
+        for done, node in enumerate(nodes):
+            progress.report("Finding runner-up splits", done / len(nodes))
+            with progress.listening(None):
+                contests[node] = self._contest(node)
+        return contests
 
     def standings(self) -> list[Standing]:
         """Of the top splits, in the order of the tree's outline."""
         model, tree, standings = self._model, self._model.tree, []
         cells = self._rows.table.n_rows * len(model.schema.columns)
+        names = [wording.visible(column.name) for column in model.schema.columns]
         is_top = ~tree.is_leaf & (tree.depths < _STEADIED_DEPTHS)
         for node in np.flatnonzero(is_top & (self._stops - self._starts >= FEWEST_ROWS)).tolist():
             progress.report("Resampling the top splits")
@@ -73,7 +78,7 @@ class Rivals:
             split, self.draws = tree.split(node), found.draws
             share = found.columns.pop(split.column, 0) / found.draws
             rivals = [
-                f"{wording.visible(model.schema.columns[index].name)} ({percent(count / found.draws)})"
+                f"{names[index]} ({percent(count / found.draws)})"
                 for index, count in found.columns.most_common(2)
             ]
             standings.append(
@@ -112,7 +117,7 @@ class Rivals:
             if is_identifying(model, column):
                 words = f"{wording.visible(column.name)}: a grouping of its many levels"
             else:
-                words = sums.side(cut, 0)
+                words = sums.side(cut, int(cut.levels is not None and len(cut.levels[0]) > len(cut.levels[1]) > 0))
             share = gain / (rows.impurity or 1)
             listed.append(
                 {"split": words, "gain": sums.decimal(gain), "share": share, "chosen": is_chosen}
@@ -120,7 +125,7 @@ class Rivals:
         return listed
 
 
-def _middle_of(column: Column, cuts: np.ndarray) -> str:
+def _middle_of(column: Column, cuts: Floats) -> str:
     """Where nine in ten of the thresholds lie."""
     if not len(cuts):
         return ""

@@ -38,7 +38,7 @@ function makeCard(node) {
     const figures = card.figure ? `${card.figure} (${card.interval})` : card.interval;
     box = element("button", leaves ? "card end stack" : "card end");
     box.append(styled(head, { background: card.colour, color: card.ink ?? "" }), bar);
-    box.append(element("span", "", leaves ? "" : figures), element("small", "", card.rows));
+    box.append(element("span", "figures", leaves ? "" : figures), element("small", "", card.rows));
   }
   box.dataset.node = node;
   box.classList.toggle("on-path", view.path.has(node));
@@ -174,7 +174,7 @@ function describe(node) {
   const heading = answer === undefined ? (card.question ?? card.folded[1]) : `${target} is ${answer}`;
   const parts = [
     element("h3", "", heading, " ", element("span", "aside", `node ${node}`)),
-    element("p", "", `Training: ${evidence ?? card.evidence}.`),
+    element("p", "", `In training, ${evidence ?? card.evidence}.`),
   ];
   if (card.note) parts.push(element("p", "", `The shorter list in full: ${card.note}`));
   if (card.rivals) {
@@ -222,6 +222,6 @@ byId("viewport").onwheel = (event) => {
 byId("viewport").onmousemove = (event) => {
   if (event.buttons === 1) byId("viewport").scrollBy(-event.movementX, -event.movementY);
 };
-window.onresize = draw;
+window.onresize = () => byId("viewport").clientWidth && draw();
 draw();
 describe(0);

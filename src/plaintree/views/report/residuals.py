@@ -1,42 +1,14 @@
-"""How the model does on the report's rows, and whether it was trained on them."""
+"""Charts of a numeric target's errors, in which no mark is a single row's."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from plaintree.arrays import Floats
-from plaintree.learn.resampling import Labelled
-from plaintree.model.forest import Forest
-from plaintree.model.model import Model
 from plaintree.views.picture import palette
 from plaintree.views.picture.charts import BLUE, add_legend, chart
 
-_TREES_CHECKED = 10
 _MOST_GROUPS, _FEWEST_IN_A_GROUP = 20, 10
-
-
-def were_trained_on(model: Model, rows: Labelled, threads: int) -> bool:
-    """A model keeps no rows, so this goes by how many reach each leaf, and the columns' ranges.
-
-    Each tree of a forest drew only some of the rows, and so its leaves may get more.
-    """
-    trees = model.forest.trees[:_TREES_CHECKED]
-    if not rows.table.n_rows:
-        return False
-    for tree, leaves in zip(trees, Forest(trees).apply(rows.table, threads).T, strict=True):
-        counts = np.bincount(leaves, minlength=tree.node_count)[tree.is_leaf]
-        if (counts < tree.leaf_rows if model.is_forest else counts != tree.leaf_rows).any():
-            return False
-    if not model.is_forest:
-        return True
-    ranges = (
-        [(column.low, column.high) for column in columns if not column.is_categorical]
-        for columns in (
-            model.schema.columns,
-            rows.problem(model, model.criterion, threads).ranked.columns,
-        )
-    )
-    return np.array_equal(*ranges, equal_nan=True)
 
 
 def residuals_chart(name: str, truth: Floats, said: Floats) -> Axes:
@@ -51,7 +23,7 @@ def residuals_chart(name: str, truth: Floats, said: Floats) -> Axes:
         ax.bar(
             edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, ec=palette.PAPER, lw=0.5
         )
-        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     return ax
 
 

@@ -1,0 +1,158 @@
+"""The report in headless Chromium."""
+
+import datetime as dt
+import math
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from awkward_rows import CLASSES, LONG_NAME, MARKUP, SCRIPT, TARGET, awkward_rows
+
+from plaintree import DecisionTreeClassifier
+from plaintree.views.wording import label
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+FILL_IN = """(cases) => cases.map((typed) => {
+  const form = document.getElementById("form"), result = document.getElementById("result");
+  for (const input of form.elements) {
+    const text = typed[input.name.split("-")[1]];
+    if (input.options) {
+      const names = [...input.options].map((option) => option.text);
+      const named = names.indexOf(text || "(missing)");
+      input.selectedIndex = named < 0 ? names.indexOf("(something else)") : named;
+    } else input.value = text;
+  }
+  form.dispatchEvent(new Event("input"));
+  return [Number(result.dataset.leaf), result.querySelector(".figure").textContent];
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("Chromium is not installed")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return DecisionTreeClassifier(max_leaf_nodes=120).fit(awkward_rows(), TARGET)
+
+
+@pytest.fixture(scope="module")
+def report(model):
+    return model.report(awkward_rows())
+
+
+@pytest.fixture
+def page(browser, report, tmp_path):
+    """It fails the test if the page throws, complains, or asks for anything but itself."""
+    report.save(file := tmp_path / "report.html")
+    page, troubles = browser.new_page(timezone_id="Asia/Kolkata"), []
+    page.on("pageerror", lambda error: troubles.append(error))
+    page.on("console", lambda message: troubles.append(message.text))
+    page.on("request", lambda request: request.url == file.as_uri() or troubles.append(request))
+    page.goto(file.as_uri())
+    yield page
+    page.close()
+    assert not troubles
+
+
+def typed(value):
+    if value is None:
+        return ""
+    if isinstance(value, dt.datetime):
+        return value.replace(tzinfo=None).isoformat(timespec="milliseconds")
+    if isinstance(value, dt.timedelta):
+        return repr(value / dt.timedelta(hours=1))
+    return label(value) if isinstance(value, str | bool) else str(value)
+
+
+def around(name, cut):
+    """Values on a threshold, or as near as the column can have them, and on either side."""
+    epoch, micro = dt.datetime(1970, 1, 1, tzinfo=dt.UTC), dt.timedelta(microseconds=1)
+    if name == "joined":
+        return [(epoch + cut * micro + dt.timedelta(step)).date() for step in (-1, 0, 1)]
+    if name == "seen":
+        return [epoch + (cut + step) * micro for step in (-1000, 0, 1000)]
+    if name == "wait":
+        return [(cut + step) * micro for step in (-1, 0, 1)]
+    return [math.nextafter(cut, -math.inf), cut, math.nextafter(cut, math.inf)]
+
+
+@pytest.mark.filterwarnings("ignore::plaintree.PlaintreeWarning")
+def test_the_form_agrees_with_predict(page, model):
+    frame = awkward_rows().drop(columns=TARGET)
+    tree, paths = model.tree_, model.decision_path(frame).toarray()
+    frame = frame.assign(joined=frame.joined.dt.date).astype(object)
+    rows, cases = frame.where(pd.notna(frame), None).to_dict("records"), []
+    for node in np.flatnonzero(~tree.is_leaf):
+        name, row = frame.columns[tree.feature[node]], rows[paths[:, node].argmax()]
+        values = [None, row[name], *["never seen"] * (name in (LONG_NAME, MARKUP))]
+        if np.isfinite(tree.threshold[node]):
+            values += around(name, float(tree.threshold[node]))
+        cases += [row | {name: value} for value in values]
+    assert set(tree.feature[~tree.is_leaf]) == set(range(9))
+    shown = page.evaluate(FILL_IN, [list(map(typed, case.values())) for case in cases])
+    expected = zip(model.apply(cases).tolist(), map(label, model.predict(cases)), strict=True)
+    assert shown == list(map(list, expected))
+
+
+def test_the_form_refuses_what_is_not_a_number_and_shows_a_path(page):
+    age, result = page.get_by_label("age"), page.locator("#result")
+    for text in "1,5", "0x10", "1e999", "forty":
+        age.fill(text)
+        assert "age needs a number" in result.inner_text()
+    age.fill(" 43 ")
+    page.get_by_text("See its path").click()
+    ends = page.locator(".card.end.on-path")
+    assert ends.get_attribute("data-node") == result.get_attribute("data-leaf")
+
+
+def test_the_tree_folds_zooms_and_shows_runners_up(page, model):
+    assert page.locator(".card.end").count() == 12
+    page.click("[data-toggle='0']")
+    assert "120 leaves" in page.locator(".card").inner_text()
+    page.click("[data-toggle='0']")
+    root = page.locator("[data-node='0']")
+    before = root.bounding_box()["width"]
+    page.click("#zoom-in")
+    assert root.bounding_box()["width"] == pytest.approx(1.25 * before, 0.01)
+    page.click("[data-node='1']")
+    best = model.show_work(awkward_rows(), node=1).to_frame().group_by("column").max()["gain"]
+    gains = page.locator("#details td:last-child").all_inner_texts()
+    assert gains == [f"{gain:.4f}" for gain in best.sort(descending=True)[:5]]
+
+
+def test_unfolded_nothing_overlaps_and_users_text_stays_text(page):
+    while page.is_enabled("#unfold"):
+        page.click("#unfold")
+    assert page.locator(".card.end").count() == 120
+    corners = """(all) => all.map((each) => each.getBoundingClientRect())
+      .map((box) => [box.left, box.top, box.right, box.bottom])"""
+    boxes = np.array(page.locator(".card, .answer:not([hidden])").evaluate_all(corners))
+    crossing = (boxes[:, None, :2] < boxes[:, 2:]).all(axis=2)
+    assert (crossing & crossing.T).sum() == len(boxes)
+    assert page.evaluate("window.injected") is None and not page.locator("img").count()
+    assert page.title() == f"What predicts {TARGET}"
+    for part in "#cards", "#rules":
+        text = page.inner_text(part).replace("\N{NO-BREAK SPACE}", " ")
+        assert all(each in text for each in (SCRIPT, MARKUP, "{{ 7 * 7 }}", *CLASSES))
+
+
+def test_paper_gets_the_still_picture(page):
+    assert page.is_visible("#viewport") and not page.is_visible(".still")
+    page.emulate_media(media="print")
+    assert page.is_visible(".still svg") and not page.is_visible("#viewport")
+
+
+def test_it_works_inside_a_notebook_s_frame(browser, report):
+    page = browser.new_page()
+    page.set_content(report._repr_html_())
+    frame = page.frame_locator("iframe")
+    frame.locator("nav").get_by_text("Try a case").click()
+    assert "Predicted" in frame.locator("#result").inner_text()
+    assert page.frames[1].url == "about:srcdoc"

@@ -1,0 +1,131 @@
+import json
+import re
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import plaintree
+from plaintree import DecisionTreeClassifier, DecisionTreeRegressor, PlaintreeError
+
+TREE_SECTIONS = ["summary", "tree", "case", "errors", "size", "stability", "forest", "rules"]
+
+
+def sections(report):
+    """The text of each, by its id."""
+    found = re.findall(r'<section id="(\w+)"[^>]*>(.*?)</section>', report.html, re.S)
+    return {name: " ".join(unescape(re.sub("<[^>]*>", " ", body)).split()) for name, body in found}
+
+
+def data_of(report):
+    return json.loads(re.search(r'id="data">(.*?)</script>', report.html)[1])
+
+
+def test_a_loaded_tree_s_report_has_every_part_and_needs_nothing_else(examples, tmp_path):
+    from sklearn.metrics import confusion_matrix
+
+    file = examples / "penguins.csv"
+    model = plaintree.fit(file, target="species")
+    model.save(tmp_path / "model.json")
+    report = plaintree.load(tmp_path / "model.json").report(file, path=tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text("utf-8") == report.html == model.report(file).html
+    assert not re.search(r"https?:|src=|<link|@import", report.html)
+    parts = sections(report)
+    assert list(parts) == TREE_SECTIONS
+    assert f"{model.expected_score_.value:.1%} expected accuracy" in parts["summary"]
+    assert "The model was trained on these rows" in parts["errors"]
+    matrix = confusion_matrix(pd.read_csv(file).species, model.predict(file))
+    for name, counts in zip(model.classes_, matrix, strict=True):
+        assert f"{name} {' '.join(map(str, counts))}" in parts["errors"]
+    assert all(" ".join(rule.conditions) in parts["rules"] for rule in model.rules())
+    assert f"this tree: {model.get_n_leaves()} leaves" in parts["size"]
+    assert "accuracy of a forest" in parts["forest"]
+
+
+def test_runners_up_are_those_of_the_worked_example(examples):
+    file = examples / "emoji.csv"
+    report = DecisionTreeClassifier().fit(file, "Emoji User").report(file)
+    rivals = data_of(report)["cards"]["0"]["rivals"]
+    assert [rival["split"].split()[0] for rival in rivals] == ["Age", "Downloaded", "Owns"]
+    gains = [4 / 9 - weighted for weighted in (1 / 6, 4 / 15, 3 / 7)]
+    assert [rival["gain"] for rival in rivals] == [f"{gain:.4f}" for gain in gains]
+    assert "too few rows" in sections(report)["stability"]
+
+
+def test_a_forest_s_report_has_the_parts_that_apply(penguins):
+    rows = penguins.dropna().sample(frac=1, random_state=0)
+    model = plaintree.RandomForestRegressor(10, random_state=0).fit(rows[:160], "body_mass_g")
+    parts = sections(model.report(rows[:160]))
+    assert list(parts) == ["summary", "errors"]
+    assert "was trained on these rows" in parts["errors"] and "Residuals" in parts["errors"]
+    fresh = sections(model.report(rows[160:320]))["errors"]
+    assert "not the rows" in fresh and f"R² {model.score(rows[160:320]):.3f}" in fresh
+
+
+@pytest.mark.parametrize(
+    ("rows", "verdict"),
+    [
+        (slice(399, None, -1), "same"),
+        (slice(100), "some"),
+        (slice(500), "all and more"),
+        (slice(400, 500), "no sign"),
+        (slice(400, 800), "no sign"),
+    ],
+)
+def test_training_rows_are_told_from_new_ones(rng, rows, verdict):
+    from plaintree.learn.resampling import Labelled
+    from plaintree.views.report.overlap import overlap
+
+    x = rng.normal(size=(800, 3))
+    y = x[:, 0] + rng.normal(size=800) > 0
+    model = DecisionTreeClassifier().fit(x[:400], y[:400])
+    assert overlap(model.model_, Labelled(*model._labelled(x[rows], y[rows])), 1) == verdict
+
+
+def test_it_holds_no_raw_rows(rng):
+    rows = pd.DataFrame(
+        {
+            "email": [f"person{number}@example.org" for number in range(300)],
+            "salary": rng.uniform(10**5, 10**6, 300).round(3),
+            "senior": rng.random(300) < 0.5,
+        }
+    )
+    bonus = rows.senior * 1000 + rng.normal(size=300)
+    html = DecisionTreeRegressor(max_depth=1).fit(rows, rows.senior).report(rows, bonus).html
+    assert "email: a grouping of its many levels" in html and "example.org" not in html
+    assert not any(str(value) in html for value in [*rows.salary, *bonus.round(6)])
+
+
+@pytest.mark.filterwarnings("ignore::plaintree.PlaintreeWarning")
+def test_new_classes_levels_and_gaps_in_the_rows_are_counted(penguins):
+    model = DecisionTreeClassifier(max_depth=3, class_weight="balanced")
+    model.fit(penguins[penguins.species != "Gentoo"], "species")
+    parts = sections(model.report(penguins.replace("Dream", "Atlantis")))
+    assert "on 344 rows" in parts["errors"] and "(not in training)" in parts["errors"]
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (DecisionTreeClassifier(), np.zeros(40)),
+        (DecisionTreeRegressor(), np.full(40, 19.99)),
+        (DecisionTreeRegressor(), np.arange(80).reshape(40, 2) // 20),
+        (DecisionTreeClassifier(), np.arange(80).reshape(40, 2) // 20),
+        (DecisionTreeRegressor(criterion="absolute_error"), np.arange(40) // 20 + 1e9),
+    ],
+)
+def test_odd_trees_have_reports(model, y):
+    x = np.arange(40)[:, None]
+    assert list(sections(model.fit(x, y).report(x, y))) == TREE_SECTIONS
+
+
+def test_a_report_does_not_take_the_place_of_the_data(examples, tmp_path):
+    file = tmp_path / "emoji.csv"
+    file.write_bytes(content := (examples / "emoji.csv").read_bytes())
+    model = DecisionTreeClassifier().fit(file, "Emoji User")
+    with pytest.raises(PlaintreeError, match=r"must end in \.html"):
+        model.report(file, path=file)
+    with pytest.raises(PlaintreeError, match="path="):
+        model.report(file, "report.html")
+    assert file.read_bytes() == content
