@@ -102,7 +102,7 @@ def test_the_form_agrees_with_predict(page, model):
 
 
 def test_the_form_refuses_what_is_not_a_number_and_shows_a_path(page):
-    age, result = page.get_by_label("age"), page.locator("#result")
+    age, result = page.get_by_role("textbox", name="age"), page.locator("#result")
     for text in "1,5", "0x10", "1e999", "forty":
         age.fill(text)
         assert "age needs a number" in result.inner_text()

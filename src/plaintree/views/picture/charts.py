@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import offset_copy
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.findings import Findings
@@ -58,9 +59,11 @@ def lettered(text: str, style: Style, width: float, name: str) -> dict[str, Any]
 def add_legend(ax: Axes) -> None:
     """Under the axes, where it covers nothing."""
     labels = ax.get_legend_handles_labels()[1]
+    drop = 36 + 12 * ax.get_xlabel().count("\n")
     legend = ax.legend(
         loc="upper center",
-        bbox_to_anchor=(0.5, -0.2),
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=-drop, units="points"),
         ncols=len(labels) if len("".join(labels)) < 85 else 1,
         frameon=False,
         borderaxespad=0,

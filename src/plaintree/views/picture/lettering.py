@@ -136,7 +136,7 @@ def _width(text: str, bold: bool) -> float:
 @cache
 def _properties(families: tuple[str, ...], bold: bool) -> FontProperties:
     weight = "bold" if bold else "normal"
-    return FontProperties([*families], "normal", "normal", weight, "normal", 10)
+    return FontProperties(family=[*families], style="normal", weight=weight, size=10)
 
 
 def _families(text: str) -> tuple[str, ...]:

@@ -49,13 +49,12 @@ class Outcomes:
         return self._stacked(node, sorted(self._main_classes(node)))
 
     def bar(self, node: int) -> list[Part]:
-        """The classes from the predicted one on, or the rarer of two first; or the rows' range."""
+        """The classes from the predicted one on, or else the rows' range."""
         if not self.has_classes:
             value, spread = self.answers.value[node], self._spreads[node]
             low, high = self.place(value - spread), self.place(value + spread)
             return [Part(low, high, self.colour(node))] if high > low else []
-        first = self._first_class(node)
-        return self._stacked(node, sorted(self._main_classes(node), key=lambda c: c != first))
+        return self._stacked(node, self._main_classes(node))
 
     def whisker(self, node: int) -> tuple[float, float, float]:
         """Where the interval starts, the estimate lies, and the interval stops, along the bar."""
@@ -65,10 +64,7 @@ class Outcomes:
             value = answers.value[node]
             low, high = (value, value) if math.isnan(low) else (low, high)
             return self.place(low), self.place(value), self.place(high)
-        share = float(answers.shares[node, answers.winner[node]])
-        if self._first_class(node) == answers.winner[node]:
-            return low, share, high
-        return 1 - high, 1 - share, 1 - low
+        return low, float(answers.shares[node, answers.winner[node]]), high
 
     def share(self, node: int) -> str:
         """Of the rows, those in the predicted class."""
@@ -138,10 +134,6 @@ class Outcomes:
         if high - low <= 1e-12 * abs(high):
             return [low - (abs(low) or 1), low, low + (abs(low) or 1)]
         return [float(tick) for tick in ticks]
-
-    def _first_class(self, node: int) -> int:
-        overall = self.answers.shares[0]
-        return int(overall.argmin() if len(overall) == 2 else self.answers.winner[node])
 
     def _main_classes(self, node: int) -> list[int]:
         shares, winner = self.answers.shares[node], int(self.answers.winner[node])

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from plaintree.views.picture.figure import Picture
 from plaintree.views.picture.lettering import Block, Line, font_for
@@ -111,7 +113,8 @@ class Scene:
             scaler.strokes.append((patch, thickness))
         for x, y, (text, style), align in self._lines:
             font = font_for(text, style.bold)
-            artist = ax.text(x, y, text, color=style.colour, ha=align, va="baseline", **font)
+            artist = _Unhinted(x, y, text, color=style.colour, ha=align, va="baseline", **font)
+            ax.add_artist(artist).set_clip_on(False)
             scaler.texts.append((artist, style.size))
         ax.add_artist(scaler)
         for each in ax.get_children():
@@ -119,6 +122,18 @@ class Scene:
         ax.apply_aspect()
         scaler.rescale()
         return ax
+
+
+class _Unhinted(Text):
+    """Text as wide as it was measured. Fitted to a screen's pixels, it can be a twentieth wider."""
+
+    def draw(self, renderer: Any) -> None:
+        with rc_context({"text.hinting": "no_hinting"}):
+            super().draw(renderer)
+
+    def get_window_extent(self, *arguments: Any, **options: Any) -> Bbox:
+        with rc_context({"text.hinting": "no_hinting"}):
+            return super().get_window_extent(*arguments, **options)
 
 
 class _Scaler(Artist):
