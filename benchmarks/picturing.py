@@ -31,7 +31,12 @@ def time_model(name, model, source, scratch):
 def main(folder):
     print_header("tree", "leaves", "SVG", "PNG", "PDF", "report", "plot command", "report command")
     with tempfile.TemporaryDirectory() as scratch:
-        for table, grown_in_full in ("adult", False), ("adult", True), ("letter", False), ("diamonds", False):
+        for table, grown_in_full in (
+            ("adult", False),
+            ("adult", True),
+            ("letter", False),
+            ("diamonds", False),
+        ):
             source = Path(folder, f"{table}.parquet").resolve()
             rows = pl.read_parquet(source)
             if grown_in_full:

@@ -23,7 +23,8 @@ def awkward_rows(count=1500, seed=0):
             "age": random.integers(9, 45, count) * 2,
             "ratio": random.random(count).astype(np.float32),
             "joined": start + pd.to_timedelta(random.integers(1500, size=count), "D"),
-            "seen": start.tz_localize("UTC") + pd.to_timedelta(random.integers(10**8, size=count), "s"),
+            "seen": start.tz_localize("UTC")
+            + pd.to_timedelta(random.integers(10**8, size=count), "s"),
             "wait": pd.to_timedelta(random.integers(10**5, size=count), "s"),
             "member": random.random(count) < 0.5,
         }

@@ -7,7 +7,13 @@ from plaintree.arrays import Array, Floats
 from plaintree.model.model import Model
 from plaintree.table.conforming import Reader
 from plaintree.table.table import Table
-from plaintree.table.targets import conform_targets, encode_weights, separate, weigh_classes
+from plaintree.table.targets import (
+    conform_targets,
+    drop_unanswered,
+    encode_weights,
+    separate,
+    weigh_classes,
+)
 
 # Not on the estimator, which must stay as it is while it predicts, and pickle small.
 _readers: WeakKeyDictionary[Model, Reader] = WeakKeyDictionary()
@@ -40,16 +46,27 @@ class Fitted:
         return reader.read(X, self.n_jobs)
 
     def _labelled(
-        self, data: Any, y: Any = None, sample_weight: Any = None, *, strict: bool = True
+        self,
+        data: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        strict: bool = True,
+        skip_gaps: bool = False,
     ) -> tuple[Table, Array, Floats | None]:
         """The table, its (rows, outputs) targets and its weights. Without `y`, `data` holds it.
 
         A class that the model never saw is an error or, unless `strict`, one past the last.
+        A missing target is an error or, with `skip_gaps`, a row to leave out.
         """
         schema = self._model.schema
         columns, targets = separate(data, y, schema)
         table = self._table(columns)
         weights = encode_weights(sample_weight, table.n_rows)
+        if skip_gaps:
+            targets, rows = drop_unanswered(targets, schema.outputs)
+            if len(rows) < table.n_rows:
+                table, weights = table.take(rows), None if weights is None else weights[rows]
         return table, conform_targets(targets, schema.outputs, strict), weights
 
     def _class_weighted(self, targets: Array, weights: Floats | None) -> Floats | None:

@@ -78,7 +78,7 @@ class Explaining(Fitted):
         from plaintree.views.work.sheet import Work
 
         growth = self._growth()
-        table, targets, weights = self._labelled(data, y, sample_weight)
+        table, targets, weights = self._labelled(data, y, sample_weight, skip_gaps=True)
         weights = self._class_weighted(targets, weights)
         return Work(self._model, table, targets, weights, node, column, growth, self.n_jobs)
 

@@ -104,6 +104,7 @@ class Picturing(Explaining):
         ----------
         data : path, data frame or array
             Training rows or new ones; the page says which. Without `y`, it holds the target.
+            Rows without a target are left out.
         y : array-like or str, optional
         path : str or path, optional
             The .html file to write.
@@ -129,7 +130,9 @@ class Picturing(Explaining):
         elif isinstance(y, str | os.PathLike) and os.fspath(y).endswith(".html"):
             raise PlaintreeError(f"The second argument is the target. Write path={os.fspath(y)!r}.")
         model = self._model
-        table, targets, weights = self._labelled(data, y, sample_weight, strict=False)
+        table, targets, weights = self._labelled(
+            data, y, sample_weight, strict=False, skip_gaps=True
+        )
         given = Labelled(table, targets, weights)
         known = given.learnable(model.schema.class_counts)
         known = known._replace(weights=self._class_weighted(known.targets, known.weights))

@@ -89,6 +89,26 @@ def conform_targets(source: Source, outputs: Sequence[Output], strict: bool = Tr
     return _side_by_side(_for_each_target(conform, source), outputs[0].classes is not None)
 
 
+def drop_unanswered(source: Source, outputs: Sequence[Output]) -> tuple[Source, Array]:
+    """The targets of the rows that have every one, and the indices of those rows."""
+    columns, answered = [], np.ones(source.n_rows, np.bool_)
+    for part, output in zip(source.parts, outputs, strict=False):
+        cells = source.read(part)
+        columns.append(cells := cells if cells.exact is None else as_category(cells))
+        values = cells.values
+        if cells.kind is Kind.CATEGORY:
+            found = map(LevelFinder((), output.spelling).find, cells.levels)
+            values = recode(cells, [0 if code is None else code for code in found])
+        answered &= ~np.isnan(values)
+    rows = np.flatnonzero(answered)
+    if answered.all() or len(source.parts) != len(outputs):
+        return source, rows
+    parts = [cells._replace(values=cells.values[rows], all_used=False) for cells in columns]
+    return source._replace(
+        n_rows=len(rows), parts=parts, read=lambda cells: cells, matrix=None
+    ), rows
+
+
 def encode_weights(weights: Any, n_rows: int) -> Floats | None:
     if weights is None:
         return None

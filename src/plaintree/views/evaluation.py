@@ -23,7 +23,9 @@ class Evaluation(Printable):
     The baseline knows these very rows' commonest class or mean, so it never flatters the model.
     """
 
-    def __init__(self, model: Model, table: Table, targets: Array, most_classes: int = MOST_CLASSES_IN_MATRIX) -> None:
+    def __init__(
+        self, model: Model, table: Table, targets: Array, most_classes: int = MOST_CLASSES_IN_MATRIX
+    ) -> None:
         self._most_classes = most_classes
         self._outputs, self._targets = model.schema.outputs, targets
         answers = model.forest.predict(table)

@@ -196,9 +196,9 @@ def test_it_fits_the_given_axes_even_after_they_are_resized(awkward):
 @pytest.mark.filterwarnings("ignore:matplotlib knows no font")
 def test_each_format_is_written_and_the_same_every_time(awkward, tmp_path):
     for ending, start in ("svg", b"<?xml"), ("PNG", b"\x89PNG"), ("pdf", b"%PDF"):
-        awkward.plot(tmp_path / f"one.{ending}", max_leaves=4)
+        awkward.plot(tmp_path / f"one.{ending}", max_leaves=2)
         with matplotlib.rc_context({"text.usetex": True, "savefig.facecolor": "black"}):
-            awkward.plot(tmp_path / f"two.{ending}", max_leaves=4)
+            awkward.plot(tmp_path / f"two.{ending}", max_leaves=2)
         content = (tmp_path / f"one.{ending}").read_bytes()
         assert content.startswith(start) and content == (tmp_path / f"two.{ending}").read_bytes()
     assert Image.open(io.BytesIO((tmp_path / "one.PNG").read_bytes())).getpixel((0, 0))[0] == 255

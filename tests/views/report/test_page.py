@@ -83,6 +83,15 @@ def test_training_rows_are_told_from_new_ones(rng, rows, verdict):
     assert overlap(model.model_, Labelled(*model._labelled(x[rows], y[rows])), 1) == verdict
 
 
+@pytest.mark.parametrize(("target", "answered"), [("sex", 333), ("body_mass_g", 342)])
+def test_rows_that_fitting_left_out_for_want_of_a_target_are_left_out(examples, target, answered):
+    file = examples / "penguins.csv"
+    model = plaintree.fit(file, target=target, max_leaves=4)
+    errors = sections(model.report(file))["errors"]
+    assert f"on {answered} rows" in errors and "was trained on these rows" in errors
+    assert model.show_work(file).rows == answered
+
+
 def test_it_holds_no_raw_rows(rng):
     rows = pd.DataFrame(
         {

@@ -147,7 +147,7 @@ def size_curve(findings: Findings, leaves: int, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _percentage(share: float, _: int) -> str:
+def _percentage(share: float, _: float) -> str:
     return f"{rounded(100 * share)}%"
 
 

@@ -91,19 +91,16 @@ class Excerpt:
         )
 
     @property
-    def subtitle(self) -> str:
+    def subtitle(self) -> tuple[str, str]:
+        """The tree's size, and its score."""
         tree, folded = self.model.tree, int(self.is_folded.sum())
         leaves = counted(tree.n_leaves, "leaf", "leaves")
         if folded:
             shown = len(self.ends) - folded
             leaves += f": {shown:,} shown, and {tree.n_leaves - shown:,}" if shown else ","
             leaves += f" folded into {counted(folded, 'stack')}"
-        parts = [
-            counted(tree.n_node_samples[0], "training row"),
-            leaves,
-            score_in_words(self.model),
-        ]
-        return "  ·  ".join(filter(None, parts))
+        rows = counted(tree.n_node_samples[0], "training row")
+        return f"{rows} · {leaves}", score_in_words(self.model)
 
 
 def output_index(model: Model, output: str | int) -> int:

@@ -114,7 +114,8 @@ class Outcomes:
         if self.has_classes or self._model.tree.n_outputs > 1:
             return ""
         is_median = self._model.criterion == "absolute_error"
-        return f"the rows' spread: the prediction ± {'their mean error' if is_median else '1 standard deviation'}"
+        reach = "their mean error" if is_median else "1 standard deviation"
+        return f"the rows' spread: the prediction ± {reach}"
 
     @cached_property
     def _spreads(self) -> Floats:

@@ -1,9 +1,10 @@
 """Shapes and lines of text at places in pixels, with y running down; and drawing them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
-from matplotlib import rc_context
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
@@ -124,15 +125,25 @@ class Scene:
         return ax
 
 
+@contextmanager
+def _without_hinting() -> Iterator[None]:
+    """Far quicker than `rc_context`, which copies every setting."""
+    usual, rcParams["text.hinting"] = rcParams["text.hinting"], "no_hinting"
+    try:
+        yield
+    finally:
+        rcParams["text.hinting"] = usual
+
+
 class _Unhinted(Text):
     """Text as wide as it was measured. Fitted to a screen's pixels, it can be a twentieth wider."""
 
     def draw(self, renderer: Any) -> None:
-        with rc_context({"text.hinting": "no_hinting"}):
+        with _without_hinting():
             super().draw(renderer)
 
     def get_window_extent(self, *arguments: Any, **options: Any) -> Bbox:
-        with rc_context({"text.hinting": "no_hinting"}):
+        with _without_hinting():
             return super().get_window_extent(*arguments, **options)
 
 

@@ -85,7 +85,7 @@ class _Arrangement:
         (centres, _, width), first = self._layout, excerpt.ends[0]
         overhang = max(0, ends.gutter - (centres[first] - ends.widths[first] / 2))
         page = max(_NARROWEST, overhang + width)
-        heading = wrap(excerpt.title, _TITLE, page).above(wrap(excerpt.subtitle, _SUBTITLE, page))
+        heading = self._heading(page)
         left, top = (
             _MARGIN + overhang + (page - overhang - width) / 2,
             _MARGIN + heading.height + 10,
@@ -101,6 +101,13 @@ class _Arrangement:
         scene.left, scene.width = -left, round(page + 2 * _MARGIN)
         scene.top, scene.height = -top, round(top + bottom + _MARGIN - 6)
         return scene
+
+    def _heading(self, width: float) -> Block:
+        size, score = self._excerpt.subtitle
+        subtitle = wrap(" · ".join(filter(None, [size, score])), _SUBTITLE, width)
+        if len(subtitle) > 1:
+            subtitle = wrap(size, _SUBTITLE, width).above(wrap(score, _SUBTITLE, width))
+        return wrap(self._excerpt.title, _TITLE, width).above(subtitle)
 
     def _room_under(self, place: int) -> float:
         """How much wider text may be for the ends that lie under it anyway."""

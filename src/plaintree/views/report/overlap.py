@@ -46,7 +46,7 @@ def _counts(model: Model, rows: Labelled, threads: int) -> tuple[Floats, Array]:
 
 
 def _fills_forest(model: Model, rows: Labelled, threads: int) -> bool:
-    """Each tree drew only some of the rows. So its leaves may get more, but the ranges must match."""
+    """Each tree drew only some rows, so its leaves may get more. The ranges must match."""
     trees = model.forest.trees[:_TREES_CHECKED]
     for tree, leaves in zip(trees, Forest(trees).apply(rows.table, threads).T, strict=True):
         if (np.bincount(leaves, minlength=tree.node_count)[tree.is_leaf] < tree.leaf_rows).any():

@@ -30,9 +30,9 @@ from plaintree.views.picture.excerpt import MOST_ENDS, Choices, Excerpt, output_
 from plaintree.views.picture.figure import as_svg
 from plaintree.views.picture.key import FALLBACK_MEANS, class_colours
 from plaintree.views.picture.tree import tree_scene
-from plaintree.views.report.residuals import calibration_chart, residuals_chart
-from plaintree.views.report.overlap import overlap
 from plaintree.views.report.explorer import explorer_data
+from plaintree.views.report.overlap import overlap
+from plaintree.views.report.residuals import calibration_chart, residuals_chart
 from plaintree.views.report.rivals import Rivals
 from plaintree.views.rules import Rules
 from plaintree.views.summary import figure, sentences
@@ -85,7 +85,7 @@ def write_report(
 ) -> Report:
     """`known` is the rows of `given` that could be learned from. A forest has no `limits`."""
     if not given.table.n_rows:
-        raise DataError("There are no rows to report on.")
+        raise DataError("There are no rows with a target to report on.")
     output_index(model, choices.output)
     names = listed([visible(output.name) for output in model.schema.outputs], "and")
     has_splits = any(tree.compute_feature_importances().any() for tree in model.forest.trees[:10])

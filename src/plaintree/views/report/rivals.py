@@ -117,7 +117,9 @@ class Rivals:
             if is_identifying(model, column):
                 words = f"{wording.visible(column.name)}: a grouping of its many levels"
             else:
-                words = sums.side(cut, int(cut.levels is not None and len(cut.levels[0]) > len(cut.levels[1]) > 0))
+                words = sums.side(
+                    cut, int(cut.levels is not None and len(cut.levels[0]) > len(cut.levels[1]) > 0)
+                )
             share = gain / (rows.impurity or 1)
             listed.append(
                 {"split": words, "gain": sums.decimal(gain), "share": share, "chosen": is_chosen}

@@ -77,9 +77,10 @@ function gather(node = 0, depth = 0, words = "", shown = []) {
 
 // Each subtree gets a strip of its own, and its question stands between its two branches.
 function spread(shown) {
+  const gap = shown.length < 14 ? 5 * GAP : GAP;
   for (const item of [...shown].reverse()) {
     const [left, right] = item.children;
-    const half = (Math.max(item.box.offsetWidth, item.answer.offsetWidth) + GAP) / 2;
+    const half = (Math.max(item.box.offsetWidth, item.answer.offsetWidth) + gap) / 2;
     item.apart = left ? (left.after + right.before) / 2 : 0;
     item.before = Math.max(half, left ? item.apart + left.before : 0);
     item.after = Math.max(half, left ? item.apart + right.after : 0);
