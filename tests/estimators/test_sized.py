@@ -128,7 +128,7 @@ def test_a_rare_class_is_ranked(rng, rule):
     y = rng.uniform(size=20_000) < np.where(X[:, 0] > 0.8, 0.06, 0.005)
     model = DecisionTreeClassifierCV(rule=rule).fit(X[:4000], y[:4000])
     assert roc_auc_score(y[4000:], model.predict_proba(X[4000:])[:, 1]) > 0.7
-    assert "ranks the chance of True" in model.summary()
+    assert "ranks the chance of True" in " ".join(model.summary().split())
 
 
 def test_class_weights_steer_the_tree_and_leave_the_accuracy_plain(rng):

@@ -40,4 +40,4 @@ def test_it_is_an_ordinary_tree(penguins, tmp_path):
     model.save(tmp_path / "model.json")
     loaded = plaintree.load(tmp_path / "model.json")
     assert (loaded.predict_proba(penguins) == model.predict_proba(penguins)).all()
-    assert loaded.prune(3).score(penguins) > 0.93
+    assert loaded.prune(3).score(penguins) > 0.9

@@ -97,7 +97,7 @@ class SizedTree(SingleTree):
         ladders = search_ladders(problem, samples, limits, seed, training.threads)
         found = self._choose(training, validation, ladders)
         # A forest is a poor guide where one tree can be exact. Half the reach is a standard error.
-        if not (score := found.findings.score) or to_beat.value > (score.value + score.high) / 2:
+        if not (score := found.findings.score) or to_beat.value >= (score.value + score.high) / 2:
             return greedy
         return replace(found, forest=Forest([remeasured(found.tree, problem, samples[-1])]))
 
@@ -126,9 +126,8 @@ class SizedTree(SingleTree):
             return self.scoring
         if self.criterion == "absolute_error":
             return "neg_mean_absolute_error"
-        if len(training.schema.outputs) > 1:  # `score` is then no sum over outputs
-            return accuracy if self._classifies else "r2"
-        return None
+        # With several outputs, a row is right only if all are, which no sum by class can tell.
+        return accuracy if len(training.schema.class_counts) > 1 else None
 
     @property
     def size_curve_(self) -> np.recarray[Any, Any]:
@@ -162,7 +161,7 @@ class SizedTree(SingleTree):
         chosen = Ladder.recalled(tree, findings.split_order).cut(leaves)
         if (score := findings.score) and findings.size_curve:
             sizes, scores, _ = zip(*findings.size_curve, strict=True)
-            score = _moved(score, float(np.interp(leaves, sizes, scores)))
+            score = score.moved_to(float(np.interp(leaves, sizes, scores)))
         findings = findings._replace(score=score, split_order=tuple(chosen.order.tolist()))
         smaller.model_ = replace(model, forest=Forest([chosen.tree]), findings=findings)
         return smaller
@@ -171,14 +170,6 @@ class SizedTree(SingleTree):
 def accuracy(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
     """The share of rows whose every output is right."""
     return float(np.average((estimator.predict(X) == y).all(axis=1), weights=sample_weight))
-
-
-def _moved(score: Score, value: float) -> Score:
-    """The score of another size, with an interval as wide as before."""
-    low, high = score.low + value - score.value, score.high + value - score.value
-    if score.metric in ("accuracy", "R²"):
-        low, high = max(low, 0.0) if score.metric == "accuracy" else low, min(high, 1.0)
-    return score._replace(value=value, low=low, high=high)
 
 
 class DecisionTreeClassifierCV(Classifier, SizedTree):

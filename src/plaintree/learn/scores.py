@@ -7,6 +7,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.problem import safe_scale
 from plaintree.model.findings import Score
+from plaintree.model.tree import Tree
 
 _Z = 1.959963984540054
 
@@ -47,6 +48,21 @@ def score_answers(
         figures = value, value - reach, min(1, value + reach)
     value, low, high = map(float, figures)
     return Score("accuracy" if class_counts else "R²", value, low, high, float(baseline), method)
+
+
+def luck_of_one_leaf(tree: Tree) -> float:
+    """How far the root's score on its own rows overstates that on new ones.
+
+    Stratified folds cannot show this, since they all share the table's mean or its class shares.
+    """
+    n_rows = tree.n_node_samples[0]
+    if not tree.class_counts:
+        return float(2 / n_rows) if tree.impurity[0] else 0.0
+    second, first = np.sort(np.append(0, tree.answers[0, : tree.class_counts[0]]))[-2:]
+    spread = np.sqrt(max(first + second - (first - second) ** 2, 0) / n_rows)  # of their gap
+    if not spread:
+        return 0.0
+    return float(spread * np.exp(-(((first - second) / spread) ** 2) / 2) / np.sqrt(2 * np.pi))
 
 
 def likeliest(shares: Floats, class_counts: Sequence[int]) -> Array:

@@ -18,7 +18,7 @@ from plaintree.model.tree import Tree
 _PRICE_OF_DOUBLING = 0.015
 # ... or, where little can be learned but that little is real, this share of what can.
 _PRICE_IN_GAIN = 0.2
-_SURE = 3  # standard errors
+_LIKELY, _SURE = 1.5, 3  # standard errors
 _RARE = 0.2  # the share of the rows that lie outside the commonest class
 
 
@@ -61,7 +61,7 @@ class Chooser(NamedTuple):
             if self.has_rare_class or gain > _SURE * doubt:
                 price = min(price, _PRICE_IN_GAIN * gain)
             priced = curve[: best + 1] + price * np.log2(self.sizes[: best + 1])
-            size = int(priced.argmin()) if gain > doubt else 0
+            size = int(priced.argmin()) if gain > (1 if self.has_rare_class else _LIKELY) * doubt else 0
         if self.rule == "1se":
             slack = min(standard_error(of_best), np.inf if self.literal else gain / 2)
             size = min(size, int((curve <= curve[best] + slack + rounding).argmax()))

@@ -13,7 +13,7 @@ from plaintree.engine.problem import Limits, Problem, Sample
 from plaintree.errors import PlaintreeError
 from plaintree.learn.folds import Fold
 from plaintree.learn.ladder import Grid, Ladder, Trial, tally
-from plaintree.learn.scores import score_answers
+from plaintree.learn.scores import luck_of_one_leaf, score_answers
 from plaintree.learn.sizing import Choice, Chooser, curve_of, has_rare_class, size_curve
 from plaintree.model.findings import Findings, Score
 from plaintree.model.forest import Forest
@@ -83,7 +83,11 @@ class Validation:
         ]
         if self.sample_weights is not self.weights:
             trials = self._trials(ladders, reached, grid, self.sample_weights)
-        findings = Findings(self._score(answers), size_curve(trials, grid, choice.pull))
+        score = self._score(answers)
+        if score and not choice.size:
+            luck = luck_of_one_leaf(ladders[-1].tree)
+            score = score.moved_to(min(score.value, score.baseline - luck))
+        findings = Findings(score, size_curve(trials, grid, choice.pull))
         return self._settle(ladders[-1], grid, choice, findings)
 
     def size_by_scorer(

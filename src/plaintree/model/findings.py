@@ -13,6 +13,13 @@ class Score(NamedTuple):
     baseline: float  # of always guessing the same
     method: str  # "5-fold cross-validation", "out of bag"
 
+    def moved_to(self, value: float) -> "Score":
+        """Another value, with an interval as wide as before."""
+        low, high = self.low + value - self.value, self.high + value - self.value
+        if self.metric in ("accuracy", "R²"):
+            low, high = max(low, 0.0) if self.metric == "accuracy" else low, min(high, 1.0)
+        return self._replace(value=value, low=low, high=high)
+
 
 class Size(NamedTuple):
     """A point of the size curve."""

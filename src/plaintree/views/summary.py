@@ -99,7 +99,8 @@ def _expectation(model: Model) -> Iterator[str]:
 
 def _verdict(model: Model, score: Score) -> str:
     if not model.is_forest and model.tree.n_leaves == 1:
-        return "The tree does just that."
+        lucky = figure(score, score.value) != figure(score, score.baseline)
+        return "The tree does just that" + (", with less luck on new rows." if lucky else ".")
     if score.low > score.baseline:
         return ""
     if model.is_classifier and not model.is_forest and model.findings.size_curve:
