@@ -5,10 +5,8 @@ measure the memory of `plaintree predict`.
 """
 
 import argparse
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +29,15 @@ with open(sys.argv[2], "wb") as file:
     pickle.dump(model, file)
 """
 
+# A process inherits its parent's peak, so a small one starts it.
+MEASURING_SCRIPT = """
+import resource, subprocess, sys, time
+
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], capture_output=True, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
 
 def clean_csv(folder, rows):
     """Eight fractions, two counts, two categories, a date and a noisy label."""
@@ -51,13 +58,8 @@ def clean_csv(folder, rows):
 
 def run(*arguments):
     """The seconds and the peak megabytes of a Python process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", MEASURING_SCRIPT, sys.executable, *map(str, arguments)]
+    return tuple(map(float, subprocess.check_output(command).split()))
 
 
 def read(folder):

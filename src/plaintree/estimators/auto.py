@@ -35,6 +35,7 @@ _RULES = {
     "max_leaves": NONE | whole(2),
 }
 _SUSPECTS = 3
+_ROWS_FOR_ONE_FOLD = 200_000  # which then gives a full tree's accuracy to half a point
 
 
 def fit(
@@ -145,6 +146,8 @@ def _learn(estimator: Any, table: Screened, scores_as_grown: bool) -> Model:
     if not scores_as_grown:
         return model
     validation = validate(training, None, None, int(draw_seeds(estimator.random_state, 1)[0]))
+    if training.n_rows >= _ROWS_FOR_ONE_FOLD:
+        validation = replace(validation, folds=validation.folds[:1], method="a held-out fifth")
     score = validation.score_as_grown(training.limits)
     return replace(model, findings=model.findings._replace(score=score))
 
