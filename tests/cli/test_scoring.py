@@ -50,10 +50,9 @@ def test_each_row_alone_gets_the_answer_that_it_has_in_the_file(run):
     lines = ["zip;day;price;sold", "007;13/02/2024;1.500,5;no", "12;01/03/2024;1.200;yes"]
     Path("sales.csv").write_text("\n".join(lines))
     for column in "zip", "day", "price":
-        table = plaintree.table.files.read_file("sales.csv")
         others = [name for name in ("zip", "day", "price") if name != column]
         run("fit sales.csv --target sold -o sales.json", *(f"--ignore={name}" for name in others))
-        for line, answer in zip(lines[1:], table.frame["sold"], strict=True):
+        for line, answer in zip(lines[1:], ["no", "yes"], strict=True):
             Path("one.csv").write_text(f"{lines[0]}\n{line}\n")
             assert rows_of(run("predict sales.json one.csv").out)[1][:5] == [
                 *line.split(";"),

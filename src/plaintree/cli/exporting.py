@@ -43,7 +43,7 @@ def export(
         "onnx": lambda: fitted.to_onnx().SerializeToString(),
         "python": lambda: fitted.to_python().encode(),
         "dot": lambda: fitted.to_dot().encode(),
-    }[to]()  # type: ignore[no-untyped-call]
+    }[to]()
     if verify:
         verification = fitted.verify(rows_to_score(fitted.model_, verify, reading), to, dialect)
         if output:

@@ -137,7 +137,7 @@ def work(
         table = read_file(file, target=target, **columns, **reading)  # once: it may be a pipe
         notice(*table.notes)
         rows = with_answers(table.frame, str(table.target), file)
-        fitted = plaintree.fit(rows, target=table.target, **settings)
+        fitted = plaintree.fit(rows, target=str(table.target), **settings)
     else:
         raise PlaintreeError("Name the column to predict with --target, or a tree with --model.")
     say(fitted.show_work(rows, node=node, column=column))

@@ -114,7 +114,7 @@ def attending() -> Iterator[None]:
 
     try:
         with progress.listening(listen), warnings.catch_warnings():
-            warnings.showwarning = warn  # type: ignore[assignment]
+            warnings.showwarning = warn
             yield
     finally:
         _status.clear()

@@ -51,10 +51,11 @@ def _hits(output: Output, truth: Array, said: Array, most_classes: int) -> Itera
     actual = np.bincount(truth, minlength=len(names))
     predicted = np.bincount(said, minlength=len(names))
     right = np.bincount(truth[truth == said], minlength=len(names))
-    accuracy, commonest = right.sum() / len(truth), actual[:-1].argmax()
+    n_right = int(right.sum())
+    accuracy, commonest = n_right / len(truth), actual[:-1].argmax()
     low, high = wilson(np.array(accuracy), np.array(len(truth)))
     yield (
-        f"Accuracy: {_share(right.sum(), len(truth))}, or {right.sum():,} right "
+        f"Accuracy: {_share(n_right, len(truth))}, or {n_right:,} right "
         f"(95% interval {low:.1%} to {high:.1%})\n"
         f"Baseline: {_share(actual[commonest], len(truth))}, always guessing {names[commonest]}"
     )

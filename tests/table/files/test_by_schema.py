@@ -3,6 +3,7 @@
 from datetime import date
 
 import numpy as np
+import polars as pl
 import pytest
 
 from plaintree import DataError
@@ -128,8 +129,6 @@ def test_batches_keep_the_cells_and_the_habits_of_the_first(saved, monkeypatch):
 
 
 def test_parquet_comes_in_batches(tmp_path, monkeypatch):
-    import polars as pl
-
     monkeypatch.setattr(formats, "BATCH_CELLS", 4)
     pl.DataFrame({"x": range(10)}).write_parquet(tmp_path / "t.parquet")
     batches = read_batches(tmp_path / "t.parquet", schema_of(Column("x")))

@@ -13,6 +13,7 @@ import xlsxwriter
 
 from plaintree import DataError, PlaintreeError, read_table
 from plaintree.table.files import read_file
+from plaintree.table.schema import Column, Output, Schema
 
 CSV = b"x,y\n1.5,a\n2,b\n"
 TABLE = {"x": [1.5, 2], "y": ["a", "b"]}
@@ -88,6 +89,11 @@ def test_a_workbook_keeps_its_values_exactly(read):
     row = [1 / 3, 1e-12, 1.234, "007", True, date(2024, 1, 2), datetime(2024, 1, 2, 3, 4), time(6)]
     table = read(workbook(data=[list("abcdefgh"), row]))
     assert [cells[0] for cells in table.values()] == [*row[:-1], timedelta(hours=6)]
+
+
+def test_a_blank_row_of_a_sheet_is_not_scored(read):
+    schema = Schema((Column("x"),), (Output("z"),), True)
+    assert read(workbook(data=[*ROWS[:2], [], ROWS[2]]), schema=schema) == TABLE
 
 
 def test_sheets(read, refusal):

@@ -61,7 +61,8 @@ def tables(
     for grid in chain([first], grids):
         start = layout.first_data_row if grid is first else 0
         above = [row for row in range(start) if grid.row(row) != layout.header]
-        rows, skipped = _data_rows(grid, start, layout, file, unit, bool(options.schema))
+        keep_empty = bool(options.schema) and unit == "line"  # in a sheet it is a blank row
+        rows, skipped = _data_rows(grid, start, layout, file, unit, keep_empty)
         columns = grid.frame[rows].get_columns()
         skipped = [row for row in above + skipped if any(grid.row(row))]
         yield Cells(
