@@ -20,7 +20,9 @@ ydf.verbose(0)
 
 
 def _estimator(library, family, case, **parameters):
-    return getattr(library, family + ("Classifier" if case.n_classes else "Regressor"))(**parameters)
+    return getattr(library, family + ("Classifier" if case.n_classes else "Regressor"))(
+        **parameters
+    )
 
 
 def _fitting(library, family, case, **parameters):
@@ -67,7 +69,12 @@ def forest_fitters(case, n_trees):
     """Each split tries the square root of the columns, or a third of them in regression."""
     n_columns = case.X.shape[1]
     tried = max(1, int(n_columns**0.5) if case.n_classes else n_columns // 3)
-    settings = {"n_estimators": n_trees, "max_features": tried, "n_jobs": THREADS, "random_state": 0}
+    settings = {
+        "n_estimators": n_trees,
+        "max_features": tried,
+        "n_jobs": THREADS,
+        "random_state": 0,
+    }
     return {
         "plaintree": _fitting(plaintree, "RandomForest", case, **settings),
         "scikit-learn": _fitting(sklearn.ensemble, "RandomForest", case, **settings),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from functools import cache
-from threading import Event
+from threading import Condition, Event
 from typing import Any, TypeVar
 
 Task = TypeVar("Task")
@@ -87,3 +87,29 @@ def run_all(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int)
         raise
     stop_if_abandoned()
     return results
+
+
+def run_spreading(
+    work: Callable[[Task], list[Task]], tasks: list[Task], size: Callable[[Task], int], threads: int
+) -> None:
+    """Work on tasks, the largest first, and on those that `work` returns, until none is left."""
+    waiting, running, changed = sorted(tasks, key=size), 0, Condition()
+
+    def take_turns(_: int) -> None:
+        nonlocal running
+        while True:
+            with changed:
+                changed.wait_for(lambda: waiting or not running)
+                if not waiting:
+                    return
+                task, running = waiting.pop(), running + 1
+            more = []
+            try:
+                more = work(task)
+            finally:
+                with changed:
+                    running -= 1
+                    waiting[:] = sorted(waiting + more, key=size)
+                    changed.notify_all()
+
+    run_all(take_turns, range(threads), threads)

@@ -62,7 +62,9 @@ def test_best_first_growth_matches_scikit_learn(max_leaf_nodes, min_impurity_dec
     assert Forest([tree]).predict(table_of(X))[:, 0] == pytest.approx(peer.predict(X))
 
 
-@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson", "absolute_error"])
+@pytest.mark.parametrize(
+    "criterion", ["gini", "entropy", "squared_error", "poisson", "absolute_error"]
+)
 @pytest.mark.parametrize("random_cuts", [False, True])
 def test_predictions_follow_monotonic_constraints(criterion, random_cuts):
     rng = np.random.default_rng(2)
@@ -91,7 +93,9 @@ def test_random_cuts_are_uniform_in_value_and_route_as_they_were_scored():
     X, y = tied_table(1500, "gini", 3)
     tree = tree_of(X, y, "gini", categorical=[1, 3], random_cuts=True)
     for node, rows in rows_by_node(tree, X).items():
-        assert tree.impurity[node] * len(rows) == pytest.approx(cost("gini", y[rows], np.ones(len(rows))))
+        assert tree.impurity[node] * len(rows) == pytest.approx(
+            cost("gini", y[rows], np.ones(len(rows)))
+        )
         assert tree.n_node_samples[node] == len(rows)
 
 
@@ -101,7 +105,9 @@ def test_random_cuts_are_uniform_in_value_and_route_as_they_were_scored():
 def test_one_enormous_weight_hides_no_other_row(criterion, n_steps, heavy):
     n_rows = 20 * n_steps
     weights = np.where(np.arange(n_rows) == heavy, 1e18, 1.0)
-    tree = tree_of(np.arange(n_rows, dtype=float)[:, None], np.arange(n_rows) // 20, criterion, weights)
+    tree = tree_of(
+        np.arange(n_rows, dtype=float)[:, None], np.arange(n_rows) // 20, criterion, weights
+    )
     assert sorted(tree.threshold[~tree.is_leaf]) == [19.5, 39.5][: n_steps - 1]
     assert tree.compute_feature_importances().tolist() == [1]
 

@@ -78,7 +78,9 @@ def test_every_split_is_optimal(criterion, n_classes, n_outputs):
             options = []
             if tree.depths[node] < 4 and parent > 1e-9:
                 floor = min_rows, min_share * weights.sum()
-                options = [*candidates(X[here], y[here], weights[here], criterion, categorical, *floor)]
+                options = [
+                    *candidates(X[here], y[here], weights[here], criterion, categorical, *floor)
+                ]
             assert tree.is_leaf[node] == (not options), (seed, node)
             if tree.is_leaf[node]:
                 assert (leaves[here] == node).all()
@@ -95,7 +97,9 @@ def test_every_split_is_optimal(criterion, n_classes, n_outputs):
                 assert (left == winners[0]).all(), (seed, node)
 
 
-@pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 2), ("gini", 7), ("squared_error", 0)])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [("gini", 2), ("gini", 7), ("squared_error", 0)]
+)
 @pytest.mark.parametrize("strength", [0, 1])
 def test_large_nodes_are_exact_too(criterion, n_classes, strength):
     rng = np.random.default_rng(n_classes)

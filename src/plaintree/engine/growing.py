@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from itertools import count
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from plaintree.engine.job import CELLS_PER_CALL, Job
 from plaintree.engine.problem import Limits, Problem, Sample
 from plaintree.engine.workspace import TIE_TOLERANCE
 from plaintree.model.tree import Tree
-from plaintree.threads import run_all
+from plaintree.threads import run_all, run_spreading
 
 _CELLS_WORTH_A_THREAD = 2**17
 _CELLS_WORTH_SHARING = 2**20  # of one node among threads
@@ -29,28 +30,43 @@ def grow(problem: Problem, samples: Sequence[Sample], limits: Limits, threads: i
             lambda job: _grow_best_first(job, limits.max_leaf_nodes or 0, share), jobs, threads
         )
     job = Job(problem, samples, limits)
-    waiting = job.roots
-    # Large nodes are split a level at a time, until the subtrees can be dealt out evenly.
-    largest_task = max(_CELLS_WORTH_A_THREAD, _cells(job, waiting).sum() // (2.5 * threads))
-    if threads == 1:
-        largest_task = 4 * CELLS_PER_CALL
-    while (large := _cells(job, waiting) > largest_task).any():
-        children = _split_level(job, waiting[large], threads)[1]
-        waiting = np.concatenate([waiting[~large], children])
+    cells = _cells(job, job.roots)
+    threads = min(threads, 1 + cells.sum() // _CELLS_WORTH_A_THREAD)
+    # Large nodes are split one at a time, until the subtrees can be dealt out evenly.
+    largest_task = max(_CELLS_WORTH_A_THREAD, cells.sum() // (3 * threads))
+    largest_task = largest_task if threads > 1 else 4 * CELLS_PER_CALL
 
-    def finish(stack: Array) -> None:
-        while len(stack):
-            before = _rows(stack).sum()
-            grown, stack = job.run(stack, DEPTH_FIRST)
-            job.grown.append(grown)
-            job.rows_settled += before - _rows(stack).sum()
-            progress.report("Growing", job.rows_settled / len(job.rows))
+    def advance(task: tuple[int, Array]) -> list[tuple[int, Array]]:
+        size, nodes = task
+        if size <= largest_task:
+            _finish(job, nodes)
+            return []
+        share_of_rows = _rows(nodes)[0] / (len(job.rows) - job.rows_settled)
+        columns = _shortlist(job, nodes, size, int(threads * share_of_rows + 0.3))
+        grown, children = job.run(nodes, ONE_LEVEL, columns)
+        job.grown.append(grown)
+        progress.report("Growing", job.rows_settled / len(job.rows))
+        return _tasks(job, children)
 
-    if threads == 1 or _cells(job, waiting).sum() <= _CELLS_WORTH_A_THREAD:
-        finish(waiting[::-1])
+    if threads == 1 and cells.max() <= largest_task:
+        _finish(job, job.roots[::-1])
     else:
-        run_all(finish, [waiting[[node]] for node in np.argsort(-_rows(waiting))], threads)
+        run_spreading(advance, _tasks(job, job.roots), itemgetter(0), threads)
     return assemble(job)[0]
+
+
+def _tasks(job: Job, nodes: Array) -> list[tuple[int, Array]]:
+    return [(size, nodes[at : at + 1]) for at, size in enumerate(_cells(job, nodes).tolist())]
+
+
+def _finish(job: Job, stack: Array) -> None:
+    """Grow these nodes' whole subtrees."""
+    while len(stack):
+        before = _rows(stack).sum()
+        grown, stack = job.run(stack, DEPTH_FIRST)
+        job.grown.append(grown)
+        job.rows_settled += before - _rows(stack).sum()
+        progress.report("Growing", job.rows_settled / len(job.rows))
 
 
 def _rows(nodes: Array) -> Array:
@@ -67,9 +83,12 @@ def _split_level(job: Job, nodes: Array, threads: int) -> tuple[Array, Array]:
     """Split each node once. Their GROWN records, and the children of those that split."""
     cells = _cells(job, nodes)
     threads = threads if cells.sum() > _CELLS_WORTH_A_THREAD else 1
-    shortlists = _shortlists(job, nodes, cells, threads)
-    tasks = [(nodes[[node]], columns) for node, columns in shortlists.items()]
-    others = np.array([node for node in np.argsort(-cells) if node not in shortlists], np.intp)
+    large = (cells > 4 * CELLS_PER_CALL) | (cells * threads > 1.3 * cells.sum())
+    tasks = [
+        (nodes[[node]], _shortlist(job, nodes[[node]], cells[node], threads))
+        for node in np.flatnonzero(large)
+    ]
+    others = np.flatnonzero(~large)[np.argsort(-cells[~large])]
     n_runs = min(len(others), 2 * threads - 1)
     tasks += [(nodes[others[run::n_runs]], job.problem.tie_order) for run in range(n_runs)]
 
@@ -89,33 +108,22 @@ def _split_level(job: Job, nodes: Array, threads: int) -> tuple[Array, Array]:
     return records, np.concatenate([children for _, children in results])
 
 
-def _shortlists(job: Job, nodes: Array, cells: Array, threads: int) -> dict[int, Array]:
-    """Search by shares of their columns the nodes too large for one thread or one call.
+def _shortlist(job: Job, node: Array, cells: int, threads: int) -> Array:
+    """The columns that might win a node.
 
-    Each is left with the shares' winners that might tie, for the kernel to choose among.
+    One too large for a thread, or for a call, is searched by shares of its columns. The kernel then
+    chooses among the shares' winners, so that the tie rule stays in one place.
     """
-    order = job.problem.tie_order
-    too_large = cells > max(
-        _CELLS_WORTH_SHARING, min(1.3 * cells.sum() / threads, 4 * CELLS_PER_CALL)
-    )
-    if job.rules.shuffle or len(order) < 4 or not too_large.any():
-        return {}
-    tasks = []
-    for node in np.flatnonzero(too_large).tolist():
-        n_shares = min(len(order), threads * -(-cells[node] // (4 * CELLS_PER_CALL * threads)))
-        tasks += [(node, order[share::n_shares]) for share in range(n_shares)]
-    found = run_all(
-        lambda task: job.run(nodes[[task[0]]], SEARCH_ONLY, task[1])[0].nodes, tasks, threads
-    )
-    shortlists = {}
-    for node in {node for node, _ in tasks}:
-        winners = np.concatenate(
-            [one for one, task in zip(found, tasks, strict=True) if task[0] == node]
-        )
-        margin = 100 * TIE_TOLERANCE * winners["impurity"] * winners["weight"]
-        close = winners["column"][winners["gain"] >= winners["gain"].max() - margin]
-        shortlists[node] = order[(order[:, None] == close).any(axis=1)]
-    return shortlists
+    order, threads = job.problem.tie_order, max(threads, 1)
+    n_shares = min(len(order), threads * -(-cells // (4 * CELLS_PER_CALL * threads)))
+    if job.rules.shuffle or len(order) < 4 or n_shares < 2 or cells < _CELLS_WORTH_SHARING:
+        return order
+    shares = [order[share::n_shares] for share in range(n_shares)]
+    found = run_all(lambda columns: job.run(node, SEARCH_ONLY, columns)[0].nodes, shares, threads)
+    winners = np.concatenate(found)
+    margin = 100 * TIE_TOLERANCE * winners["impurity"] * winners["weight"]
+    close = winners["column"][winners["gain"] >= winners["gain"].max() - margin]
+    return np.asarray(order[(order[:, None] == close).any(axis=1)])
 
 
 def _grow_best_first(job: Job, max_leaves: int, threads: int) -> Tree:

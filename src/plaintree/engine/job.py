@@ -1,12 +1,11 @@
 """The state of growing some trees, and calls of the kernel that can be stopped between."""
 
 from collections.abc import Sequence
-from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.arrays import Array, Floats
+from plaintree.arrays import Array
 from plaintree.engine.criteria import DEGREES
 from plaintree.engine.criteria.contract import Criterion
 from plaintree.engine.grower import DEPTH_FIRST, GROWN, WAITING, Output, Rules, grow_nodes
@@ -50,13 +49,17 @@ class Job:
         self.grown: list[Output] = []
         self.rows_settled = 0
         self._largest = int(sizes.max())
-        self._benches: dict[int, _Bench] = {}
-        self.effort = 1 if self._bench().criterion.adds_buckets() else 32  # to read one cell
+        self._idle_benches = [self._new_bench()]
+        self.effort = 1 if self._idle_benches[0].criterion.adds_buckets() else 32  # for each cell
 
     def run(self, waiting: Array, mode: int, columns: Array | None = None) -> tuple[Output, Array]:
         """Call the kernel once. What it grew, and what still waits, the next node last."""
         stop_if_abandoned()
-        problem, (criterion, work, out) = self.problem, self._bench()
+        try:
+            bench = self._idle_benches.pop()
+        except IndexError:
+            bench = self._new_bench()
+        problem, (criterion, work, out) = self.problem, bench
         columns = problem.tie_order if columns is None else columns
         queue = np.empty(
             len(waiting) + 2 * (len(out.nodes) if mode == DEPTH_FIRST else len(waiting)), WAITING
@@ -79,20 +82,18 @@ class Job:
         )
         nodes = out.nodes[:n_grown].view(np.uint8).copy().view(GROWN)
         grown = Output(nodes, out.answers[:n_grown].copy(), out.levels[:n_listed].copy())
+        self._idle_benches.append(bench)
         return grown, queue[0 if mode == DEPTH_FIRST else n_grown : n_waiting]
 
-    def _bench(self) -> _Bench:
-        if (thread := get_ident()) not in self._benches:
-            problem, monotonic = self.problem, len(self.rules.trends) > 0
-            criterion, vector, width = problem.equip(self._largest)
-            work = Workspace.of(self._largest, problem.most_levels, vector, width, monotonic)
-            n_nodes = min(_NODES_PER_CALL, 2 * len(self.rows))
-            n_answers = int(monotonic) if problem.class_counts else problem.targets.shape[1]
-            answers: Floats = np.empty((n_nodes, n_answers))
-            levels = np.empty(4 * (n_nodes + problem.most_levels), np.uint32)
-            out = Output(np.empty(n_nodes, GROWN), answers, levels)
-            self._benches[thread] = _Bench(criterion, work, out)
-        return self._benches[thread]
+    def _new_bench(self) -> _Bench:
+        problem, monotonic = self.problem, len(self.rules.trends) > 0
+        criterion, vector, width = problem.equip(self._largest)
+        work = Workspace.of(self._largest, problem.most_levels, vector, width, monotonic)
+        n_nodes = min(_NODES_PER_CALL, 2 * len(self.rows))
+        n_answers = int(monotonic) if problem.class_counts else problem.targets.shape[1]
+        levels = np.empty(4 * (n_nodes + problem.most_levels), np.uint32)
+        out = Output(np.empty(n_nodes, GROWN), np.empty((n_nodes, n_answers)), levels)
+        return _Bench(criterion, work, out)
 
 
 def rules_of(problem: Problem, limits: Limits) -> Rules:

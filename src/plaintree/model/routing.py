@@ -85,7 +85,9 @@ def descend(
                 node = nodes[places[turn]]
                 column = unsigned(node.question >> FLAG_BITS)
                 value = cells[moving[turn] * row_stride + column * column_stride]
-                places[turn] += 1 + (signed(node.skip) - 1 & _right_mask(node, levels, value, plain))
+                places[turn] += 1 + (
+                    signed(node.skip) - 1 & _right_mask(node, levels, value, plain)
+                )
         still_moving = unsigned(0)
         for turn in range(n_moving):
             row, place = moving[turn], places[turn]
