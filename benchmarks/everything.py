@@ -1,0 +1,204 @@
+"""Time every public operation through each interface, and fitting on awkward shapes.
+
+python benchmarks/everything.py [--rows N ...] [--parts NAME ...] [--peer-rows N]
+
+scikit-learn gets the same data as a matrix of codes, already in memory, on two threads.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import sklearn.ensemble
+import sklearn.tree
+import tables
+from timing import best_seconds, print_header, print_row
+
+import plaintree
+
+seconds = partial(best_seconds, runs=3, budget=0.2)
+
+FITS = [
+    ("DecisionTreeClassifier", {}),
+    ("DecisionTreeClassifier", {"criterion": "entropy"}),
+    ("DecisionTreeClassifier", {"max_leaf_nodes": 64}),
+    ("DecisionTreeClassifier", {"splitter": "random"}),
+    ("DecisionTreeRegressor", {}),
+    ("DecisionTreeRegressor", {"criterion": "poisson"}),
+    ("DecisionTreeRegressor", {"criterion": "absolute_error", "max_depth": 6}),
+    ("DecisionTreeClassifierCV", {}),
+    ("DecisionTreeRegressorCV", {}),
+    ("RandomForestClassifier", {"n_estimators": 10, "n_jobs": 2}),
+    ("RandomForestRegressor", {"n_estimators": 10, "n_jobs": 2, "max_features": 3}),
+]
+
+
+def customers(n_rows):
+    """A mixed table with gaps, a class and a positive number to predict."""
+    rng = np.random.default_rng(n_rows)
+    numbers, plan, town = rng.normal(size=(6, n_rows)), *rng.integers(0, [[4], [40]], (2, n_rows))
+    signal = numbers[0] * numbers[1] + np.abs(numbers[2]) + plan % 2 + np.sin(town)
+    X = pd.DataFrame({f"measure {index}": column.round(4) for index, column in enumerate(numbers)})
+    X["age"] = np.where(rng.random(n_rows) < 0.1, np.nan, rng.integers(18, 90, n_rows))
+    X["plan"], X["town"] = (pd.Series(codes).map("level {}".format) for codes in (plan, town))
+    signal += rng.normal(size=n_rows)
+    return X, np.where(signal > 1.5, "leaves", "stays"), np.exp(signal / 3).round(3)
+
+
+def interfaces(X):
+    codes = np.column_stack([tables.codes(X[name]) for name in X]).astype(np.float32)
+    return {"array": codes, "pandas": X, "polars": pl.from_pandas(X)}
+
+
+def peer_class(name):
+    return getattr(sklearn.tree, name, None) or getattr(sklearn.ensemble, name, None)
+
+
+def print_beside(label, ours, theirs):
+    print_row(label, *ours, theirs or "", f"{theirs / max(ours):.1f}" if theirs else "")
+
+
+def time_estimators(n_rows, with_peer):
+    X, labels, amounts = customers(n_rows)
+    forms = interfaces(X)
+    print_header(f"{n_rows:,} rows", *forms, "scikit-learn", "peer / our slowest")
+    for name, parameters in FITS:
+        y = labels if "Classifier" in name else amounts
+        for form in forms.values():  # so that compiling is not timed
+            getattr(plaintree, name)(**parameters).fit(form[:300], y[:300]).predict(form[:300])
+        models = [getattr(plaintree, name)(**parameters) for _ in forms]
+        pairs = list(zip(models, forms.values(), strict=True))
+        peer = peer_class(name)(**parameters) if with_peer and peer_class(name) else None
+        label = f"{name}({', '.join(f'{key}={value!r}' for key, value in parameters.items())})"
+        ours = [seconds(partial(model.fit, form, y)) for model, form in pairs]
+        print_beside(
+            f"{label}.fit",
+            ours,
+            seconds(partial(peer.fit, forms["array"], y)) if peer is not None else 0,
+        )
+        if not parameters or "Forest" in name:
+            ours = [seconds(partial(model.predict, form)) for model, form in pairs]
+            theirs = seconds(partial(peer.predict, forms["array"])) if peer is not None else 0
+            print_beside(f"{name}.predict", ours, theirs)
+
+
+def time_views(n_rows, folder):
+    X, labels, _ = customers(n_rows)
+    frame, path = X.assign(outcome=labels), folder / "model.json"
+    frame.to_csv(folder / "table.csv", index=False)
+    model, row = plaintree.fit(frame, "outcome"), X.iloc[0].to_dict()
+    calls = {
+        "read_table": partial(plaintree.read_table, folder / "table.csv"),
+        "plaintree.fit": partial(plaintree.fit, frame, "outcome"),
+        "show_work": lambda: str(model.show_work(frame)),
+        "explain": lambda: str(model.explain(row)),
+        "what_if": lambda: str(model.what_if(row)),
+        "rules": lambda: str(model.rules()),
+        "shap_values, 1,000 rows": partial(model.shap_values, X[:1000]),
+        "plot": partial(model.plot, folder / "tree.svg"),
+        "report": partial(model.report, frame, path=folder / "report.html"),
+        "save": partial(model.save, path),
+        "load": partial(plaintree.load, path),
+    }
+    plain = "summary", "to_text", "to_sql", "to_python", "to_onnx", "to_dot"
+    calls |= {name: getattr(model, name) for name in plain}
+    print_header(f"{n_rows:,} rows, {model.get_n_leaves():,} leaves", "seconds")
+    for name, call in calls.items():
+        print_row(name, best_seconds(call, runs=2, budget=4))
+
+
+def time_commands(n_rows, folder):
+    X, labels, _ = customers(n_rows)
+    X.assign(outcome=labels).to_csv(folder / "table.csv", index=False)
+    print_header(f"{n_rows:,} rows", "seconds")
+    for command in [
+        "fit table.csv --target outcome -o model.json",
+        "predict model.json table.csv -o scored.csv",
+        "evaluate model.json table.csv",
+        "show model.json",
+        "work table.csv --model model.json",
+        "explain model.json table.csv --row 7",
+        "plot model.json -o tree.svg",
+        "report model.json table.csv -o report.html",
+        "export model.json --to sql",
+    ]:
+        words = [sys.executable, "-m", "plaintree", *command.split()]
+        run = partial(subprocess.run, words, cwd=folder, check=True, capture_output=True)
+        print_row(f"plaintree {command.split()[0]}", seconds(run))
+
+
+def awkward_shapes():
+    """Names, with X, y and any arguments for the tree or its `fit`."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50_000, 10)).astype(np.float32)
+    signal = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
+    y, wide = signal > 0, rng.normal(size=(1000, 5000)).astype(np.float32)
+    levels = np.column_stack([rng.permutation(len(X)), X[:, :9]]).astype(np.float32)
+    yield "5,000 columns", wide, wide[:, 0] + wide[:, 1] * wide[:, 2] > 0, {}, {}
+    yield "100 classes", X, signal.argsort().argsort() * 100 // len(X), {}, {}
+    yield "50,000 levels", levels, y, {"categorical_features": [0]}, {}
+    yield "90% gaps", np.where(rng.random(X.shape) < 0.9, np.nan, X), y, {}, {}
+    yield "heavy ties", np.where(rng.random(X.shape) < 0.9, 0, X), y, {}, {}
+    yield "sorted rows", np.sort(X, axis=0), np.sort(X[:, 0]) + X[:, 1] > 0, {}, {}
+    yield "pure noise", X, rng.random(len(X)) < 0.5, {}, {}
+    yield "a rare class", X, signal > np.quantile(signal, 0.998), {}, {}
+    yield "float weights", X, y, {}, {"sample_weight": rng.lognormal(size=len(X))}
+    yield "a chain 1,499 deep", np.arange(1500.0)[:, None], np.arange(1500) % 2, {}, {}
+
+
+def time_shapes():
+    print_header("full tree", "plaintree", "scikit-learn", "peer / ours")
+    for name, X, y, parameters, arguments in awkward_shapes():
+        ours = partial(plaintree.DecisionTreeClassifier(**parameters).fit, X, y, **arguments)
+        theirs = partial(sklearn.tree.DecisionTreeClassifier().fit, X, y, **arguments)
+        ours()
+        print_beside(name, [seconds(ours)], seconds(theirs))
+
+
+def time_growth():
+    """Time at a fixed depth, and memory asked for, as the rows grow tenfold."""
+    print_header("20 columns", "depth", "seconds", "peak memory / input")
+    for case in tables.classification(1_000_000, 20, 2), tables.friedman(1_000_000, 20):
+        kind = "DecisionTreeClassifier" if case.n_classes else "DecisionTreeRegressor"
+        for n_rows, depth in (100_000, 6), (1_000_000, 6), (1_000_000, None):
+            X = case.X[:n_rows]
+            fit = partial(getattr(plaintree, kind)(max_depth=depth).fit, X, case.y[:n_rows])
+            fit()
+            tracemalloc.start()
+            fit()
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            print_row(f"{case.name}, {n_rows:,}", depth or "full", seconds(fit), peak / X.nbytes)
+
+
+def main():
+    parts = "estimators", "views", "commands", "shapes", "growth"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", type=int, default=[1000, 100_000, 1_000_000])
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--peer-rows", type=int, default=10**6, help="time no peer on more rows")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as folder:
+        by_size = {
+            "estimators": lambda n_rows: time_estimators(n_rows, n_rows <= options.peer_rows),
+            "views": partial(time_views, folder=Path(folder)),
+            "commands": partial(time_commands, folder=Path(folder)),
+        }
+        once = {"shapes": time_shapes, "growth": time_growth}
+        for part in options.parts:
+            for arguments in [()] if part in once else zip(options.rows):
+                (by_size | once)[part](*arguments)
+                print()
+
+
+if __name__ == "__main__":
+    main()
