@@ -7,7 +7,7 @@ from typer import Option
 
 import plaintree
 from plaintree.cli.arguments import ModelPath, OtherTarget, Reading, TablePath, reads_a_table
-from plaintree.cli.inputs import check_output, labelled_rows, one_row
+from plaintree.cli.inputs import bare_model, check_output, labelled_rows, one_row
 from plaintree.cli.terminal import notice, say
 from plaintree.errors import PlaintreeError
 
@@ -77,7 +77,7 @@ def plot(
     row: Annotated[int | None, Option(metavar="N", help=_ROW_HELP)] = None,
     max_leaves: Annotated[
         int, Option(min=2, metavar="N", help="Fold all but the splits that matter most.")
-    ] = 24,
+    ] = 20,
     max_depth: Annotated[
         int | None, Option(min=1, metavar="N", help="Fold what lies deeper.")
     ] = None,
@@ -88,7 +88,10 @@ def plot(
     check_output(output, model, data)
     if row is not None and not data:
         raise PlaintreeError("--row needs the table that holds it: add --data FILE.")
-    fitted = plaintree.load(model)
+    from plaintree.estimators.picturing import Picturing
+
+    fitted = Picturing()  # an estimator would take as long to import as the picture takes to draw
+    fitted.model_, fitted.n_jobs = bare_model(model), None
     case = one_row(fitted.model_, data, 1 if row is None else row, reading) if data else None
     fitted.plot(
         output, row=case, max_leaves=max_leaves, max_depth=max_depth, impurity=impurity, title=title
