@@ -89,6 +89,7 @@ def search_levels(
             n_groups = by_level.pool_levels(work.after[:n_levels], untrusted)
             if n_groups == 1:
                 return
+            n_groups += signed(np.sqrt(2.0 * n_levels))  # a standard deviation of chance's gain
         node = criterion.node[0]
         least_span = 1e-3 * np.sqrt(node.cost / node.weight)
         by_level.order_levels(levels, work.after, least_span, line, work.spare, work.digit_starts)
