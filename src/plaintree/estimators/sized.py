@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from plaintree.learn.validation import Validation
 
 _THOROUGH_FOLDS = 5
+_ALWAYS_READABLE = 16  # leaves; past that, a thorough tree is no larger than the greedy one
 
 _SIZING_RULES = {
     "cv": NONE
@@ -95,7 +96,9 @@ class SizedTree(SingleTree):
 
         problem, samples = training.problem, validation.samples
         ladders = search_ladders(problem, samples, limits, seed, training.threads)
-        found = self._choose(training, validation, ladders)
+        most_leaves = limits.max_leaf_nodes or max(greedy.tree.n_leaves, _ALWAYS_READABLE)
+        capped = training._replace(limits=limits._replace(max_leaf_nodes=most_leaves))
+        found = self._choose(capped, validation, ladders)
         # A forest is a poor guide where one tree can be exact. Half the reach is a standard error.
         if not (score := found.findings.score) or to_beat.value >= (score.value + score.high) / 2:
             return greedy

@@ -53,7 +53,12 @@ def _teach(problem: Problem, sample: Sample, random: np.random.Generator, thread
     n_columns, odds = len(problem.ranked.columns), np.zeros(len(problem.targets))
     odds[sample.rows] = sample.weights
     tried = round(n_columns**0.5) if problem.class_counts else max(1, n_columns // 2)
-    limits = Limits(max_features=tried, random_ties=True, discount_levels=True)
+    limits = Limits(
+        min_samples_split=int(np.clip(len(sample.rows) // 1000, 2, 6)),  # twigs take half the time
+        max_features=tried,
+        random_ties=True,
+        discount_levels=True,
+    )
     bagging = Bagging(min(len(sample.rows), _MOST_ROWS), odds)
     seeds = random.integers(2**64, size=_TEACHERS, dtype=np.uint64)
     return Forest(grow_forest(problem, limits, bagging, seeds, threads))
