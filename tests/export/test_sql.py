@@ -1,11 +1,13 @@
 import datetime as dt
+import re
 import sqlite3
+from contextlib import closing
 
 import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from export.engines import DIALECTS, assert_agrees, run_sql
+from export.engines import DIALECTS, assert_agrees, python_module, run_sql
 
 from plaintree import (
     DecisionTreeClassifier,
@@ -136,3 +138,69 @@ def test_more_classes_than_an_engine_has_columns():
     model = DecisionTreeClassifier(max_depth=1).fit({"x": range(1700)}, range(1700))
     with pytest.raises(PlaintreeError, match="1,701 columns, and PostgreSQL takes 1,600"):
         model.to_sql("postgres")
+
+
+def imported_as_text(cells):
+    """As the sqlite3 shell's `.import` loads a file."""
+    connection = sqlite3.connect(":memory:")
+    connection.execute("CREATE TABLE data (x TEXT)")
+    connection.executemany("INSERT INTO data VALUES (?)", [[cell] for cell in cells])
+    return closing(connection)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Yes", "No", ""],
+        ["red", "green", "blue", ""],
+        ["True", "False", ""],
+        ["true", "false"],
+        ["1.5", "-2", "1e3", ""],
+        ["2026-03-11", "2026-04-01", ""],
+    ],
+)
+def test_the_training_file_is_scored_as_each_tool_loads_it(cells, tmp_path):
+    rows = [(cell, f"c{index}") for index, cell in enumerate(cells)]
+    rows = rows * 5 + rows[:1] * 5  # the heaviest level is not the empty one
+    path = tmp_path / "data.csv"
+    path.write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in rows))
+    model, (texts, labels) = DecisionTreeClassifier().fit(path, "y"), zip(*rows, strict=True)
+    with imported_as_text(texts) as connection:
+        assert tuple(row[0] for row in connection.execute(model.to_sql("sqlite"))) == labels
+    for options in ["", ", all_varchar = true"][: 1 + (cells[0].isalpha() and "" in cells)]:
+        with duckdb.connect() as connection:
+            connection.execute(f"CREATE TABLE data AS FROM read_csv(?{options})", [str(path)])
+            assert tuple(row[0] for row in connection.execute(model.to_sql()).fetchall()) == labels
+    assert tuple(python_module(model)["predict"]({"x": text}) for text in texts) == labels
+
+
+def test_sqlite_takes_a_blank_for_a_missing_number():
+    model = DecisionTreeClassifier().fit({"x": [0.0, 5.0, None]}, ["low", "high", "gap"])
+    with imported_as_text([" ", "", " 5 ", "0"]) as connection:
+        found = [row[0] for row in connection.execute(model.to_sql("sqlite"))]
+    assert found == ["gap", "gap", "high", "low"]
+
+
+@pytest.mark.parametrize(
+    ("values", "cell"),
+    [
+        ([10, 2000], "$2000"),
+        ([10, 2000], "2,000"),
+        ([10, 2000], "n/a"),
+        ([dt.date(2026, 1, 1), dt.date(2026, 3, 11)], "11/03/2026"),
+        ([dt.date(2026, 1, 1), dt.date(2026, 3, 11)], "1773187200"),
+        ([dt.timedelta(0), dt.timedelta(hours=2)], "02:00:00"),
+    ],
+)
+def test_sqlite_stops_at_text_that_it_would_misread(values, cell):
+    query = DecisionTreeClassifier().fit(pl.DataFrame({"x": values}), [0, 1]).to_sql("sqlite")
+    message = f"Column x must hold: .* It has: {re.escape(cell)}"
+    with imported_as_text([cell]) as connection, pytest.raises(sqlite3.Error, match=message):
+        connection.execute(query).fetchall()
+
+
+def test_exports_show_as_they_read_in_a_notebook(model):
+    for text in model.to_sql(), model.to_python(), model.to_dot():
+        assert repr(text) == text
+        assert "<=" not in text._repr_html_()
+    assert repr(model.verify(FRAME)).startswith("Verified in DuckDB")

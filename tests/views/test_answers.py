@@ -6,7 +6,8 @@ from scipy import stats
 
 from plaintree import DecisionTreeClassifier, DecisionTreeRegressor
 from plaintree.model.forest import Forest
-from plaintree.views.answers import Answers, wilson
+from plaintree.model.intervals import wilson
+from plaintree.views.answers import Answers
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(1, 1), (0, 4), (13, 20), (790, 800)])

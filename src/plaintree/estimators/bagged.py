@@ -225,7 +225,8 @@ class Bagged(Estimator):
         if not (self.oob_score or self.oob_importance):
             return figures, Findings()
         from plaintree.learn.out_of_bag import OutOfBag
-        from plaintree.learn.scores import likeliest, score_answers
+        from plaintree.learn.scores import score_answers
+        from plaintree.model.forest import likeliest
 
         targets, counts = training.problem.targets, training.schema.class_counts
         judge = OutOfBag(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from plaintree.arrays import Array
 from plaintree.estimators.base import Fitted
+from plaintree.views.display import Text
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -57,7 +58,7 @@ class Exporting(Fitted):
         """
         from plaintree.export.sql import to_sql
 
-        return to_sql(self._model, dialect, table, keep=keep, probabilities=probabilities)
+        return Text(to_sql(self._model, dialect, table, keep=keep, probabilities=probabilities))
 
     def to_onnx(self) -> "ModelProto":
         """An ONNX model with an input for each column. It needs the `onnx` extra.
@@ -87,13 +88,13 @@ class Exporting(Fitted):
         """
         from plaintree.export.python import to_python
 
-        return to_python(self._model)
+        return Text(to_python(self._model))
 
     def to_dot(self) -> str:
         """A single tree in Graphviz's DOT language."""
         from plaintree.export.dot import to_dot
 
-        return to_dot(self._model)
+        return Text(to_dot(self._model))
 
     def verify(self, X: Any, to: str = "sql", dialect: str = "duckdb") -> "Verification":
         """Run an export on your own rows, in this process, and compare it with the model.

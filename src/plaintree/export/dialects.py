@@ -19,6 +19,7 @@ class Dialect:
     greatest = "GREATEST"
     double_type = "DOUBLE PRECISION"
     has_structs = False  # so that each cell can be cleaned once, and not in every test
+    has_booleans = True
     is_nan = ""  # a test of `{}`, where NaN is a value above all others
 
     def fold(self, name: str) -> str:
@@ -68,6 +69,14 @@ class Dialect:
         """The cell as NULL if it is NaN, for an engine that has no `is_nan`."""
         return cell
 
+    def unless_empty(self, cell: str) -> str:
+        """The cell as NULL if it is '', for an engine in which comparing it with '' can fail."""
+        return cell
+
+    def refusal(self, cell: str, column: Column, missing_words: list[str]) -> str:
+        """A WHEN that stops the query at a cell of the wrong type, if the engine would go on."""
+        return ""
+
     def form_of(self, column: Column) -> str:
         """How the table must hold the column."""
         return sort_of(column)
@@ -98,6 +107,10 @@ class DuckDB(Dialect):
         # Not isnan, which DuckDB answers from a Parquet file's statistics. They leave NaN out.
         return f"IF(isfinite({cell}), {cell}, NULL)"
 
+    def unless_empty(self, cell: str) -> str:
+        # It loads a file's Yes and No as BOOLEAN, which compares with 'Yes' but not with ''.
+        return f"IF({cell}::TEXT = '', NULL, {cell})"
+
 
 class Postgres(Dialect):
     name = "PostgreSQL"
@@ -125,6 +138,7 @@ class SQLite(Dialect):
     deepest_case = 6  # before 3.46 its parser has a stack of 100
     greatest = "MAX"
     double_type = "REAL"
+    has_booleans = False
 
     def double(self, value: float) -> str:
         # Older versions misread numbers that are tiny, or written nearly halfway between two.
@@ -136,15 +150,29 @@ class SQLite(Dialect):
     def boolean(self, value: bool) -> str:
         return str(int(value))
 
+    def refusal(self, cell: str, column: Column, missing_words: list[str]) -> str:
+        # Left alone, it reads '$20' as 0 and '1,234' as 1, and sorts '11/03/2026' as it is spelled.
+        present = self._present(cell, missing_words)
+        if column.kind in (Kind.DATE, Kind.DATETIME):
+            is_wrong = f"{present} NOT GLOB '[0-9][0-9][0-9][0-9]-[0-1][0-9]-[0-3][0-9]*'"
+        else:
+            is_wrong = f"{present} <> CAST({cell} AS NUMERIC)"
+        # A SELECT cannot raise an error of its own, but that of a bad JSON path quotes the path.
+        words = self.text(f"Column {column.name} must hold: {self.form_of(column)}. It has: ")
+        return f"WHEN {is_wrong}\n    THEN json_extract('0', {words} || {cell})"
+
+    def _present(self, cell: str, missing_words: list[str]) -> str:
+        if missing_words:
+            return self._unless_among(cell, missing_words)
+        return f"NULLIF({cell} COLLATE RTRIM, '')"
+
     def time(self, column: Column, microseconds: int) -> str:
         if column.kind is Kind.DURATION:
             return str(microseconds)
         return self.text(moment(column, microseconds).isoformat(" ", "microseconds"))
 
     def ordered(self, cell: str, column: Column, missing_words: list[str]) -> str:
-        present = (
-            self._unless_among(cell, missing_words) if missing_words else f"NULLIF({cell}, '')"
-        )
+        present = self._present(cell, missing_words)
         if column.kind is Kind.DURATION:
             return f"ROUND({present} * 1e6)"
         if column.kind not in TIME_KINDS:
@@ -158,7 +186,7 @@ class SQLite(Dialect):
     def form_of(self, column: Column) -> str:
         if column.kind in (Kind.DATE, Kind.DATETIME):
             return f"text such as '2026-03-11 14:30:00{'+01:00' * column.zoned}'"
-        forms = {Kind.DURATION: "number of seconds", Kind.BOOLEAN: "0 or 1"}
+        forms = {Kind.DURATION: "number of seconds", Kind.BOOLEAN: "0 or 1, or true or false"}
         return forms.get(column.kind, sort_of(column))
 
 

@@ -83,7 +83,7 @@ class Vocabulary:
 
 def _texts(value: Level) -> list[str]:
     if isinstance(value, bool):
-        return [str(value), str(value).lower(), str(value).upper(), str(int(value))]
+        return [str(value), str(value).lower(), str(value).upper(), *_texts(int(value))]
     return [str(value), f"{value}.0"] if isinstance(value, int) else [str(value)]
 
 

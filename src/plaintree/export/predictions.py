@@ -13,6 +13,7 @@ import polars as pl
 from plaintree.atomic import replacing
 from plaintree.errors import PlaintreeError, PlaintreeWarning
 from plaintree.export.interface import distinct_names, targets_of
+from plaintree.model.forest import likeliest
 from plaintree.model.model import Model
 from plaintree.table.conforming import conform
 from plaintree.table.files import Batch
@@ -32,9 +33,10 @@ def score(model: Model, batch: Batch) -> Scored:
     """`prediction`, then `probability_<class>`, under names that the input does not use."""
     answers = model.forest.predict(conform(batch.frame, model.schema))
     predictions, probabilities = [], []
-    for target in targets_of(model):
+    chosen = likeliest(answers, model.schema.class_counts) if model.is_classifier else answers
+    for target, choices in zip(targets_of(model), chosen.T, strict=True):
         part = answers[:, target.part]
-        values = pl.Series(target.labels)[part.argmax(axis=1)] if target.labels else part[:, 0]
+        values = pl.Series(target.labels)[choices] if target.labels else choices
         predictions.append((f"prediction{target.suffix}", values))
         probabilities += [
             (f"probability{target.suffix}_{label}", part[:, index])

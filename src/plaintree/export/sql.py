@@ -43,6 +43,7 @@ def to_sql(
     parts = table.split(".") if isinstance(table, str) else table
     source = f"FROM {'.'.join(map(sql.identifier, parts))} AS t"
     conditions = Conditions(columns, sql)
+    source += conditions.where
     if conditions.struct:
         source = f"FROM (\n  SELECT {conditions.struct}, *\n  {source}\n) AS t"
         carried = [f"t.* EXCLUDE ({STRUCT})"] if carried == ["t.*"] else carried

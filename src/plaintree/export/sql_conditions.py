@@ -37,13 +37,21 @@ class _Cell(NamedTuple):
 
 
 class Conditions:
-    """Tests of the columns of a table `t`. They may need `struct` to be one of them."""
+    """Tests of the columns of a table `t`. They may need `struct` to be one of them.
+
+    `where` follows the table, and stops the query at a cell that the tests would misread.
+    """
 
     def __init__(self, columns: dict[int, Column], sql: Dialect) -> None:
         self._columns, self._sql = columns, sql
-        self._vocabularies = {i: Vocabulary(c) for i, c in columns.items() if c.is_categorical}
+        self._vocabularies = {
+            index: Vocabulary(column, as_text=column.kind is Kind.BOOLEAN and not sql.has_booleans)
+            for index, column in columns.items()
+            if column.is_categorical
+        }
+        self._nulls_empty: set[int] = set()
         self._cells: dict[int, _Cell] = {}
-        fields = []
+        fields, refusals = [], []
         for index, column in columns.items():
             name = sql.identifier(column.name)
             value, is_number = self._value(f"t.{name}", index)
@@ -51,6 +59,10 @@ class Conditions:
                 fields.append(f"\n    {name}: {value}")
                 value = f"{STRUCT}.{name}"
             self._cells[index] = _Cell(value, sql.is_nan.format(value) * is_number)
+            if not column.is_categorical:
+                refusals.append(sql.refusal(f"t.{name}", column, missing_marks(column)[0]))
+        arms = "".join(f"\n  {arm}" for arm in refusals if arm)
+        self.where = f"\nWHERE CASE{arms}\n  ELSE 1\nEND" if arms else ""
         self.struct = f"{{{','.join(fields)}\n  }} AS {STRUCT}" if fields else ""
 
     def test(self, branch: Condition) -> str:
@@ -67,7 +79,12 @@ class Conditions:
             return cell, column.kind not in TIME_KINDS
         if self._vocabularies[index].is_text:
             all_text = all(isinstance(level, str) for level in column.levels)
-            return cell if all_text else f"CAST({cell} AS TEXT)", False
+            if not all_text:
+                return f"CAST({cell} AS TEXT)", False
+            if "" in self._vocabularies[index].missing and sql.unless_empty(cell) != cell:
+                self._nulls_empty.add(index)
+                return sql.unless_empty(cell), False
+            return cell, False
         if column.kind is Kind.BOOLEAN or is_past_doubles(column):
             return cell, False
         return sql.number(cell), True
@@ -86,7 +103,10 @@ class Conditions:
 
     def _levels(self, branch: LevelSet) -> str:
         cell = self._cells[branch.column]
-        values = list(map(self._sql.literal, self._vocabularies[branch.column].listed(branch)))
+        listed = self._vocabularies[branch.column].listed(branch)
+        if branch.column in self._nulls_empty:
+            listed = [value for value in listed if value != ""]
+        values = list(map(self._sql.literal, listed))
         if not values:
             return cell.whatever_its_value(branch.missing, admits_values=branch.negated)
         if len(values) == 1:

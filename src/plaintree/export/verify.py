@@ -12,12 +12,13 @@ from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError, PlaintreeError
 from plaintree.export.dialects import DIALECTS, dialect_named
-from plaintree.export.interface import Target, targets_of, used_columns
+from plaintree.export.interface import targets_of, used_columns
 from plaintree.export.onnx import to_onnx
 from plaintree.export.python import to_python
 from plaintree.export.rows import onnx_inputs, python_cells, read_rows
 from plaintree.export.sql import to_sql
 from plaintree.extras import require
+from plaintree.model.forest import likeliest
 from plaintree.model.model import Model
 from plaintree.table.schema import Column
 from plaintree.views.numerals import counted
@@ -33,7 +34,7 @@ class Mismatch(NamedTuple):
 
 
 class Verification(NamedTuple):
-    """How an export fared on some rows. `str()` gives the report."""
+    """How an export fared on some rows. It prints as the report."""
 
     engine: str
     n_rows: int
@@ -44,7 +45,7 @@ class Verification(NamedTuple):
         """Whether every prediction and probability matched."""
         return not self.mismatches
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         rows = counted(self.n_rows, "row")
         if self.ok:
             return f"Verified in {self.engine}: the export agrees with the model on all {rows}."
@@ -71,7 +72,7 @@ def verify(model: Model, data: Any, to: str = "sql", dialect: str = "duckdb") ->
     table, cells = read_rows(data, model.schema)
     if not table.n_rows:
         raise DataError("There are no rows to verify the export with.")
-    expected = _results(targets_of(model), model.forest.predict(table))
+    expected = _results(model, model.forest.predict(table))
     progress.report(f"Running the export in {engine}")
     found = run(model, cells)
     differs = np.any([_differs(*pair) for pair in zip(expected, found, strict=True)], axis=0)
@@ -82,14 +83,12 @@ def verify(model: Model, data: Any, to: str = "sql", dialect: str = "duckdb") ->
     return Verification(engine, table.n_rows, tuple(mismatches))
 
 
-def _results(targets: list[Target], answers: Floats) -> list[Array]:
+def _results(model: Model, answers: Floats) -> list[Array]:
     """A column for each prediction, then one for each probability."""
-    if not targets[0].labels:
+    if not model.is_classifier:
         return list(answers.T)
-    labels = [
-        np.array(each.labels, object)[answers[:, each.part].argmax(axis=1)] for each in targets
-    ]
-    return [*labels, *answers.T]
+    chosen = zip(targets_of(model), likeliest(answers, model.schema.class_counts).T, strict=True)
+    return [*(np.array(target.labels, object)[classes] for target, classes in chosen), *answers.T]
 
 
 def _differs(expected: Array, found: Array) -> Array:

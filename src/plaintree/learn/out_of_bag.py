@@ -10,8 +10,7 @@ from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.jit import inlined, kernel
 from plaintree.learn.forest import Bagging, draw
-from plaintree.learn.scores import likeliest
-from plaintree.model.forest import Forest
+from plaintree.model.forest import Forest, likeliest
 from plaintree.model.nodes import FLAG_BITS
 from plaintree.model.routing import goes_left
 from plaintree.model.tree import Tree

@@ -1,21 +1,19 @@
 """The score to expect on new rows, from answers for rows that were held out."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.problem import safe_scale
 from plaintree.model.findings import Score
+from plaintree.model.forest import likeliest
+from plaintree.model.intervals import Z_95, wilson
 from plaintree.model.tree import Tree
-
-_Z = 1.959963984540054
 
 
 def score_answers(
     answers: Floats,
     targets: Array,
-    class_counts: Sequence[int],
+    class_counts: tuple[int, ...],
     method: str,
     weights: Floats | None = None,
     repeats: float = 1.0,
@@ -32,10 +30,9 @@ def score_answers(
         value = weights[(likeliest(answers, class_counts) == targets).all(axis=1)].sum() / total
         commonest = [np.bincount(labels, weights).argmax() for labels in targets.T]
         baseline = weights[(targets == commonest).all(axis=1)].sum() / total
-        pull = _Z**2 * repeats * np.square(weights / total).sum()  # Wilson's interval
-        middle = (value + pull / 2) / (1 + pull)
-        reach = np.sqrt(max(value * (1 - value), 0) * pull + pull**2 / 4) / (1 + pull)
-        figures = value, np.clip(middle - reach, 0, value), np.clip(middle + reach, value, 1)
+        n_rows = 1 / (repeats * np.square(weights / total).sum())  # as many as would weigh alike
+        low, high = wilson(np.minimum(value, 1), n_rows)
+        figures = value, np.clip(low, 0, value), np.clip(high, value, 1)
     else:
         scale, shares, baseline = safe_scale(np.abs(targets).max()), weights[:, None] / total, 0
         errors = np.square(answers / scale - targets / scale)
@@ -44,10 +41,10 @@ def score_answers(
         variances = np.where(spreads.any(axis=0), (shares * spreads).sum(axis=0), np.inf)
         ratios = (shares * errors).sum(axis=0) / variances
         influences = (shares * (errors - ratios * spreads) / variances).mean(axis=1)  # delta method
-        value, reach = 1 - ratios.mean(), _Z * np.sqrt(repeats * np.square(influences).sum())
+        value, reach = 1 - ratios.mean(), Z_95 * np.sqrt(repeats * np.square(influences).sum())
         figures = value, value - reach, min(1, value + reach)
-    value, low, high = map(float, figures)
-    return Score("accuracy" if class_counts else "R²", value, low, high, float(baseline), method)
+    value, least, most = map(float, figures)
+    return Score("accuracy" if class_counts else "R²", value, least, most, float(baseline), method)
 
 
 def luck_of_one_leaf(tree: Tree) -> float:
@@ -63,9 +60,3 @@ def luck_of_one_leaf(tree: Tree) -> float:
     if not spread:
         return 0.0
     return float(spread * np.exp(-(((first - second) / spread) ** 2) / 2) / np.sqrt(2 * np.pi))
-
-
-def likeliest(shares: Floats, class_counts: Sequence[int]) -> Array:
-    """The class index of each output, as (rows, outputs)."""
-    parts = np.split(shares, np.cumsum(class_counts)[:-1], axis=1)
-    return np.stack([part.argmax(axis=1) for part in parts], axis=1)

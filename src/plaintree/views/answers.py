@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from plaintree.arrays import Array, Floats
+from plaintree.model.intervals import wilson
 from plaintree.model.model import Model
 from plaintree.views.numerals import counted, percent, rounded
 from plaintree.views.wording import label, visible
@@ -18,17 +19,8 @@ Result = TypeVar("Result")
 
 FEW_ROWS = 5  # a node with fewer is called out as proving little
 
-_Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
 _SHARES_NAMED = 3
 _NUMERAL = re.compile(r"-?[\d.]+")
-
-
-def wilson(shares: Floats, rows: Array) -> tuple[Floats, Floats]:
-    """The 95% Wilson interval of each share, seen in that many rows."""
-    pull = _Z**2 / rows
-    centre = (shares + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
-    return np.where(shares > 0, centre - reach, 0), np.where(shares < 1, centre + reach, 1)
 
 
 class Answers:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from plaintree.arrays import Array, Floats
+from plaintree.model.forest import likeliest
+from plaintree.model.intervals import wilson
 from plaintree.model.model import Model
 from plaintree.table.schema import Output
 from plaintree.table.table import Table
-from plaintree.views.answers import wilson
 from plaintree.views.display import Grid, Printable
 from plaintree.views.numerals import counted, rounded
 from plaintree.views.wording import label, visible
@@ -30,8 +31,7 @@ class Evaluation(Printable):
         self._outputs, self._targets = model.schema.outputs, targets
         answers = model.forest.predict(table)
         if model.is_classifier:
-            parts = np.split(answers, np.cumsum(model.schema.class_counts[:-1], dtype=int), axis=1)
-            answers = np.stack([part.argmax(axis=1) for part in parts], axis=1)
+            answers = likeliest(answers, model.schema.class_counts)
         self._predictions = answers
 
     def _blocks(self) -> Iterator[str | Grid]:

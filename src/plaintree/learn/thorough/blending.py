@@ -7,8 +7,7 @@ from plaintree.engine.problem import Limits, Problem, Sample
 from plaintree.engine.ranking import rank
 from plaintree.engine.workspace import MOST_LEVELS_TRIED_IN_FULL
 from plaintree.learn.forest import Bagging, grow_forest
-from plaintree.learn.scores import likeliest
-from plaintree.model.forest import Forest
+from plaintree.model.forest import Forest, likeliest
 from plaintree.table.table import Table
 
 _TEACHERS = 32  # trees

@@ -106,6 +106,8 @@ class ColumnReader:
 
     def _levels(self, allow_booleans: bool = True, is_mixed: bool = False) -> Meaning:
         values, spelling = read_levels(self.raw, self.missing, allow_booleans)
+        if self.raw.has_nulls():  # other programs load an empty cell as "", which exports must know
+            spelling = spelling._replace(missing=tuple(sorted({"", *spelling.missing})))
         remark = f"Read {shown(self.name)} as categories: it mixes numbers and words." * is_mixed
         if values.dtype == pl.String and "NA" in values:
             remark = f"Kept 'NA' as a code in {shown(self.name)}; --missing NA makes it missing."
