@@ -13,10 +13,11 @@ def random_table(rng, n_rows, n_categorical):
         lambda: rng.integers(0, 4, n_rows),
         lambda: rng.integers(-60, 60, n_rows),
         lambda: rng.exponential(size=n_rows) * (rng.random(n_rows) < 0.4),
+        lambda: rng.normal(size=n_rows) * (rng.random(n_rows) < 0.7),
     ]
     columns = [rng.integers(0, rng.integers(2, 7), n_rows) for _ in range(n_categorical)]
     columns = [column * rng.choice([1, 150]) for column in columns]
-    columns += [shapes[rng.integers(4)]() for _ in range(rng.integers(1, 3))]
+    columns += [shapes[rng.integers(len(shapes))]() for _ in range(rng.integers(1, 3))]
     X = np.column_stack(columns).astype(float)
     signal = np.sin(X @ rng.normal(size=X.shape[1]) / 3) * rng.choice([0, 1, 3])
     X[rng.random(X.shape) < rng.choice([0, 0, 0.1, 0.6], X.shape[1])] = np.nan
@@ -100,10 +101,10 @@ def test_every_split_is_optimal(criterion, n_classes, n_outputs):
 @pytest.mark.parametrize(
     ("criterion", "n_classes"), [("gini", 2), ("gini", 7), ("squared_error", 0)]
 )
-@pytest.mark.parametrize("strength", [0, 1])
-def test_large_nodes_are_exact_too(criterion, n_classes, strength):
+@pytest.mark.parametrize(("strength", "zeros"), [(0, 0), (1, 0), (0, 0.9), (1, 0.6)])
+def test_large_nodes_are_exact_too(criterion, n_classes, strength, zeros):
     rng = np.random.default_rng(n_classes)
-    X = rng.normal(size=(90_000, 4))
+    X = rng.normal(size=(90_000, 4)) * (rng.random((90_000, 4)) >= zeros)
     y = random_target(rng, strength * X[:, 2], criterion, n_classes)
     outcomes = np.eye(n_classes)[y] if n_classes else y[:, None]
     n_left = np.arange(1, len(y))
@@ -112,6 +113,7 @@ def test_large_nodes_are_exact_too(criterion, n_classes, strength):
         order = np.argsort(values)
         deviations = np.cumsum(outcomes[order] - outcomes.mean(axis=0), axis=0)[:-1]
         gains = (deviations**2).sum(axis=1) / (n_left * n_left[::-1])
+        gains *= np.diff(values[order]) > 0
         best.append((gains.max(), values[order][gains.argmax() :][:2].mean()))
     tree = tree_of(X, y, criterion, threads=2, max_depth=1)
     assert tree.feature[0] == best.index(max(best))

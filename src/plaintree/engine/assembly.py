@@ -88,13 +88,14 @@ def _unpack(
 def assemble(job: Job) -> tuple[list[Tree], Floats]:
     """The job's trees, and the gain of each of their nodes."""
     problem = job.problem
-    records, answers, levels = _joined(job.grown)
+    records, answers, levels = _joined(job.finish())
     order = np.argsort(records["place"], kind="stable")
     n_leaves = (len(records) + len(job.roots)) // 2
     nodes, impurity = np.empty(len(records), NODE), np.empty(len(records))
-    leaves_and_starts, cuts = np.empty((2, n_leaves), np.intp), np.empty((4, n_leaves), np.intp)
+    leaves_and_starts, cuts = np.empty((2, n_leaves), np.uint32), np.empty((4, n_leaves), np.uint32)
     weights, gains = figures = np.empty((2, len(records)))
     cuts = cuts[:, : _unpack(records, order, nodes, impurity, figures, leaves_and_starts, cuts)]
+    del records
     below, above = (problem.ranked.table.values_at(rows, cuts[1]) for rows in cuts[2:])
     fill_midpoints(below, above, below)
     nodes["threshold"][cuts[0]] = below
@@ -110,7 +111,7 @@ def assemble(job: Job) -> tuple[list[Tree], Floats]:
         tree_of_list = np.searchsorted(first_nodes, listed, "right") - 1
         nodes["threshold"][listed] = offsets - first_levels[tree_of_list]
 
-    bounds = np.append(starts, len(job.rows))
+    bounds = np.append(starts, len(job.rows)).astype(np.intp, copy=False)
     leaf_rows = narrowed(bounds[1:] - bounds[:-1])
     answers = answers.take(order, axis=0) if answers.size else answers
     fitted: Floats | None = answers if problem.target_scale == 1 else answers * problem.target_scale

@@ -85,6 +85,11 @@ class Job:
         self._idle_benches.append(bench)
         return grown, queue[0 if mode == DEPTH_FIRST else n_grown : n_waiting]
 
+    def finish(self) -> list[Output]:
+        """Hand over what was grown, and free the memory that growing needed."""
+        grown, self.grown, self._idle_benches = self.grown, [], []
+        return grown
+
     def _new_bench(self) -> _Bench:
         problem, monotonic = self.problem, len(self.rules.trends) > 0
         criterion, vector, width = problem.equip(self._largest)

@@ -13,8 +13,8 @@ from plaintree.engine.criteria.contract import Criterion, may_reach, side_cost
 from plaintree.engine.ranks import MISSING
 from plaintree.engine.scanning import accept, is_allowed
 from plaintree.engine.sorting import sort
-from plaintree.engine.workspace import BUCKET, Workspace, entry, index_of, key_of
-from plaintree.jit import inlined, signed, step, unsigned
+from plaintree.engine.workspace import Workspace, index_of
+from plaintree.jit import inlined, step, unsigned
 
 _POWER_STEPS = 8
 _LEVEL_BITS = 24

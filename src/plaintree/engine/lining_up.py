@@ -228,57 +228,6 @@ def line_up_keys(
 
 
 @step
-def open_buckets(
-    keys: Array,
-    line: Array,
-    length: int,
-    floors: Floats,
-    ceiling: float,
-    low: int,
-    shift: int,
-    spare: Array,
-    digit_starts: Array,
-) -> int:
-    """Replace each bucket whose floor is within `ceiling` by its rows. The line's new length."""
-    missing_bucket, opened = len(floors) - 1, unsigned(0)
-    unsorted, rows = spare[: len(spare) // 2], spare[len(spare) // 2 :]
-    first, last = 0, missing_bucket - 1
-    while floors[first] > ceiling:
-        first += 1
-    while floors[last] > ceiling:
-        last -= 1
-    floors[missing_bucket] = np.nan  # never within a ceiling
-    lowest, span = unsigned(low + (first << shift)), unsigned((last + 1 - first) << shift)
-    if 16 * (last + 1 - first) < missing_bucket:  # few enough for a branch to be predicted
-        for place in range(len(keys)):
-            if unsigned(keys[place]) - lowest < span:
-                unsorted[opened] = entry(keys[place], place)
-                opened += unsigned(
-                    floors[bucket_of(keys[place], low, shift, missing_bucket)] <= ceiling
-                )
-    else:
-        for place in range(len(keys)):
-            unsorted[opened] = entry(keys[place], place)
-            opened += unsigned(
-                floors[bucket_of(keys[place], low, shift, missing_bucket)] <= ceiling
-            )
-    sort(unsorted, signed(opened), 32, rows, digit_starts)
-    for place in range(length):
-        unsorted[place] = line[place]
-    merged = row = unsigned(0)
-    for place in range(length):
-        bucket = unsorted[place]
-        line[merged] = bucket
-        merged += unsigned(
-            not floors[bucket_of(key_of(bucket), low, shift, missing_bucket)] <= ceiling
-        )
-        while row < opened and key_of(rows[row]) <= key_of(bucket):
-            line[merged] = rows[row]
-            merged, row = merged + unsigned(1), row + unsigned(1)
-    return signed(merged)
-
-
-@step
 def rotate_missing(line: Array, length: int, spare: Array) -> None:
     """Move the missing entries from the end of the line to its start, or back."""
     at_start = key_of(line[0]) == MISSING

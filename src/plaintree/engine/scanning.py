@@ -33,7 +33,7 @@ def _first_reaching(line: Array, start: int, stop: int, bucket_rows: Array, want
 def is_allowed(
     criterion: Criterion, search: Any, left: Side, right: Side, on_left: float, on_right: float
 ) -> bool:
-    """Whether a cut, whose sides predict `on_left` and `on_right`, keeps all limits but `min_rows`."""
+    """Whether a cut whose sides predict `on_left` and `on_right` keeps all but `min_rows`."""
     return bool(
         (min(criterion.weight(left), criterion.weight(right)) >= search.min_weight)
         & (criterion.is_possible(left) & criterion.is_possible(right))

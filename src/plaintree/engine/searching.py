@@ -10,7 +10,8 @@ from plaintree.arrays import Floats
 from plaintree.engine import levels as by_level
 from plaintree.engine.chance import scramble
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.lining_up import Line, line_up_rows, open_buckets, rotate_missing
+from plaintree.engine.lining_up import Line, line_up_rows, rotate_missing
+from plaintree.engine.opening import open_buckets
 from plaintree.engine.ranks import MISSING
 from plaintree.engine.scanning import scan
 from plaintree.engine.workspace import (
@@ -28,10 +29,9 @@ from plaintree.jit import inlined, signed, step, unsigned
 def search_ordered(
     criterion: Criterion, weights: Floats, work: Workspace, column: int, layout: Line
 ) -> None:
-    search, count = work.search[0], len(weights)
-    length, low, shift, missing_bucket = layout
+    search, length = work.search[0], layout.length
     gaps = key_of(work.line[unsigned(length - 1)]) == MISSING
-    coarse, missing_left = shift > 0, False
+    coarse, missing_left = layout.shift > 0, False
     while True:  # one call of `scan`, so that it is compiled once
         scan(criterion, weights, work, length, column, missing_left, True, coarse)
         if gaps:
@@ -42,15 +42,9 @@ def search_ordered(
         if not coarse:
             break
         ceiling = search.cost + (search.tolerance if search.column == column else -search.tolerance)
-        ceiling, promising = min(ceiling, 1e308), False
-        for bucket in range(missing_bucket):
-            promising |= work.floors[bucket] <= ceiling
-        if not promising:
+        length, coarse = open_buckets(criterion, weights, work, layout, min(ceiling, 1e308)), False
+        if not length:
             break
-        floors, keys, coarse = work.floors[: missing_bucket + 1], work.keys[:count], False
-        length = open_buckets(
-            keys, work.line, length, floors, ceiling, low, shift, work.spare, work.digit_starts
-        )
     if search.column == column:
         search.met_missing = gaps
 

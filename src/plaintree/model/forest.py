@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.model.routing import ROWS_IN_FLIGHT, Rows, route
+from plaintree.model.routing import ROWS_IN_FLIGHT, Rows, level_masks, route
 from plaintree.model.tree import Tree
 from plaintree.table.table import Table
 from plaintree.threads import run_all, thread_count
@@ -45,6 +45,10 @@ class Forest:
             levels=self._levels[level_start:level_stop],
             fitted=None if self._fitted is None else self._fitted[start:stop],
         )
+
+    @cached_property
+    def _masks(self) -> Array:
+        return level_masks(self._levels)
 
     @cached_property
     def _answers(self) -> tuple[Array, Floats]:
@@ -100,8 +104,9 @@ class Forest:
         def route_from(start: int) -> None:
             stop = start + length
             rows = Rows.of(table.row_block(start, stop))
-            scratch = np.empty((3, min(length, ROWS_IN_FLIGHT if n_trees > 1 else 256)), np.uint32)
-            trees = self._nodes, self._levels, self._starts, *self._answers
+            in_flight = min(length, ROWS_IN_FLIGHT if n_trees > 1 else 256)
+            scratch = np.empty((3, max(in_flight, n_trees)), np.uint32)
+            trees = self._nodes, self._levels, self._masks, self._starts, *self._answers
             if not route(*trees, rows, scratch, leaves[start:stop], means[start:stop]):
                 table.refuse_infinity()
 

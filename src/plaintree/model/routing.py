@@ -41,32 +41,65 @@ def is_listed(levels: Array, start: int, level: float) -> bool:
     return bool(levels[low] == level)
 
 
+def level_masks(levels: Array) -> Array:
+    """At the start of each counted list, a bit for each of its levels below 64. Never empty."""
+    padded = np.append(levels, 0).astype(np.uint64)
+    running = np.cumsum((padded < 64) * (np.uint64(1) << padded % 64))
+    return running.take(np.arange(len(padded)) + padded.astype(np.intp), mode="clip") - running
+
+
 @inlined
-def _right_mask(node: Any, levels: Array, value: float, plain: bool) -> int:
+def _bits(value: float) -> int:
+    return signed(np.float64(value).view(np.int64))
+
+
+@inlined
+def _index_or_zero(value: float, keep: int) -> int:
+    return signed(np.int64(_bits(value) & keep).view(np.float64))
+
+
+@inlined
+def _right_mask(node: Any, levels: Array, masks: Array | None, value: float, plain: bool) -> int:
     """-1 to go right, as at a leaf, or 0. `plain` promises no missing value and no category.
 
-    It is read off sign bits, since the compiler would turn a comparison into a branch.
+    It is made of bit masks, since the compiler would turn each comparison into a branch.
     """
-    bits = np.float64(node.threshold + 0.0 - value).view(np.int64)  # adding 0 turns -0 to 0
-    right = signed(bits >> 63)
+    gap = _bits(node.threshold + 0.0 - value)  # adding 0 turns -0 to 0
+    right = gap >> 63
     if plain:
         return right
-    missing = (_INFINITY - (bits & _MAGNITUDE)) >> 63
-    if node.question & BY_LEVELS:
-        listed = is_listed(levels, int(node.threshold), value)
-        right = signed(listed == (node.question & LEVELS_LEFT != 0)) - 1
-    return signed(right & ~missing | missing & (signed(node.question & MISSING_LEFT) - 1))
+    question = signed(node.question)
+    missing, by_levels = _INFINITY - (gap & _MAGNITUDE) >> 63, -(question // BY_LEVELS & 1)
+    start, level = (
+        _index_or_zero(node.threshold, by_levels),
+        _index_or_zero(value, by_levels & ~missing),
+    )
+    if masks is None:
+        listed = signed(by_levels != 0 and is_listed(levels, start, level))
+    elif unsigned(level) < 64:
+        listed = signed(masks[unsigned(start)] >> unsigned(level)) & 1
+    else:
+        listed = signed(is_listed(levels, start, level))
+    right = right & ~by_levels | by_levels & -(listed ^ question // LEVELS_LEFT & 1)
+    return right & ~missing | missing & (question & MISSING_LEFT) - 1
 
 
 @inlined
 def goes_left(node: Any, levels: Array, value: float) -> bool:
     """False at a leaf."""
-    return _right_mask(node, levels, value, False) == 0
+    return _right_mask(node, levels, None, value, False) == 0
 
 
 @inlined
 def descend(
-    nodes: Array, levels: Array, rows: Rows, first: int, count: int, plain: bool, scratch: Array
+    nodes: Array,
+    levels: Array,
+    masks: Array,
+    rows: Rows,
+    first: int,
+    count: int,
+    plain: bool,
+    scratch: Array,
 ) -> None:
     """Leave in `scratch[0]` the leaves of `count` rows from `first`.
 
@@ -85,15 +118,33 @@ def descend(
                 node = nodes[places[turn]]
                 column = unsigned(node.question >> FLAG_BITS)
                 value = cells[moving[turn] * row_stride + column * column_stride]
-                places[turn] += 1 + (
-                    signed(node.skip) - 1 & _right_mask(node, levels, value, plain)
-                )
+                right = _right_mask(node, levels, masks, value, plain)
+                places[turn] += 1 + (signed(node.skip) - 1 & right)
         still_moving = unsigned(0)
         for turn in range(n_moving):
             row, place = moving[turn], places[turn]
             leaves[row], moving[still_moving], places[still_moving] = place, row, place
             still_moving += unsigned(nodes[place].skip != 0)
         n_moving = still_moving
+
+
+@inlined
+def descend_together(
+    nodes: Array, levels: Array, masks: Array, starts: Array, cells: Array, places: Array
+) -> None:
+    """Leave in `places` a lone row's leaf in each tree. Here it is the trees that keep in step."""
+    for tree in range(len(places)):
+        places[tree] = 0
+    skips = 1
+    while skips:
+        skips = 0
+        for tree in range(len(places)):
+            node, lists = nodes[unsigned(starts[tree, 0]) + places[tree]], starts[tree, 1]
+            if node.skip:
+                value = cells[unsigned(node.question >> FLAG_BITS)]
+                right = _right_mask(node, levels[lists:], masks[lists:], value, False)
+                places[tree] += 1 + (signed(node.skip) - 1 & right)
+                skips += 1
 
 
 @inlined
@@ -118,6 +169,7 @@ def count_unusual(rows: Rows, first: int, count: int) -> tuple[int, int]:
 def route(
     nodes: Array,
     levels: Array,
+    masks: Array,
     starts: Array,
     answer_of_node: Array,
     answers: Floats,
@@ -138,12 +190,17 @@ def route(
         if infinite:
             return False
         sums = means[first : first + count]
+        if rows.n_rows == 1:
+            descend_together(nodes, levels, masks, starts, rows.cells, scratch[1, :n_trees])
         for tree in range(n_trees):
-            root = starts[tree, 0]
-            if missing or starts[tree, 1] < starts[tree + 1, 1]:
-                descend(nodes[root:], levels[starts[tree, 1] :], rows, first, count, False, scratch)
+            root, lists = starts[tree, 0], starts[tree, 1]
+            arrays = nodes[root:], levels[lists:], masks[lists:]
+            if rows.n_rows == 1:
+                scratch[0, 0] = scratch[1, tree]
+            elif missing or lists < starts[tree + 1, 1]:
+                descend(*arrays, rows, first, count, False, scratch)
             else:
-                descend(nodes[root:], levels, rows, first, count, True, scratch)
+                descend(*arrays, rows, first, count, True, scratch)
             if len(leaves):
                 for row in range(count):
                     leaves[first + row, tree] = scratch[0, row]

@@ -111,7 +111,7 @@ class SquaredError(Criterion):
     def is_hopeless(
         self, left: Side, right: Side, below: float, above: float, ceiling: float
     ) -> bool:
-        """A quick test: would even weightless rows with these deviations fail to reach `ceiling`?"""
+        """A quick test: would even weightless rows with these deviations miss `ceiling`?"""
         on_left = max(left[1] + above, -left[1] - below)
         on_right = max(right[1] + above, -right[1] - below)
         gain = on_left * on_left * right[0] + on_right * on_right * left[0]
