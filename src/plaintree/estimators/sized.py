@@ -54,9 +54,7 @@ class SizedTree(SingleTree):
     search: str
     random_state: Any
 
-    def fit(  # type: ignore[override]
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
-    ) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from a table as it is, and choose the size.
 
         Parameters

@@ -126,7 +126,7 @@ class Ladder(NamedTuple):
 
     def _shrunk(self, answers: Floats, pull: float) -> Floats:
         weights, shrunk = self.tree.weighted_n_node_samples, np.empty(answers.shape)
-        answers = np.require(answers, np.float64, "CAW")
+        answers = np.require(answers, np.float64, ["C", "A", "W"])
         _shrink(self.tree.parents, weights / weights[0], answers, float(pull), shrunk)
         return shrunk
 

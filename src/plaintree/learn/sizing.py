@@ -61,7 +61,11 @@ class Chooser(NamedTuple):
             if self.has_rare_class or gain > _SURE * doubt:
                 price = min(price, _PRICE_IN_GAIN * gain)
             priced = curve[: best + 1] + price * np.log2(self.sizes[: best + 1])
-            size = int(priced.argmin()) if gain > (1 if self.has_rare_class else _LIKELY) * doubt else 0
+            size = (
+                int(priced.argmin())
+                if gain > (1 if self.has_rare_class else _LIKELY) * doubt
+                else 0
+            )
         if self.rule == "1se":
             slack = min(standard_error(of_best), np.inf if self.literal else gain / 2)
             size = min(size, int((curve <= curve[best] + slack + rounding).argmax()))

@@ -100,7 +100,7 @@ class Validation:
         reached = self._route([ladder.tree for ladder in ladders[:-1]])
         trials = self._trials(ladders, reached, grid, self.weights)
         pull = chooser._replace(rule="min").choose(np.array([each.losses for each in trials])).pull
-        by_fold = []
+        by_fold: list[list[float]] = []
         for ladder, fold in zip(ladders, self.folds, strict=False):
             progress.report("Choosing the size", len(by_fold) / len(self.folds))
             table, whole = self._table.take(fold.held_out), ladder.shrunk(grid.pulls[pull])

@@ -48,7 +48,8 @@ class Lookahead:
         """A tree grown past this many leaves, whose top is chosen to be best at that size."""
         everything = np.arange(len(self.weights), dtype=np.uint32)
         price = self._price(everything, leaves)
-        waiting, splits, ends = [(0.0, 1, everything)], {}, {}
+        waiting, ends = [(0.0, 1, everything)], {}
+        splits: dict[int, Tree] = {}
         while waiting and len(splits) < min(_NODES, leaves - 1):
             _, node, rows = heapq.heappop(waiting)
             horizon = math.ceil(math.log2(leaves * len(rows) / len(everything) + 1)) + 1
@@ -95,7 +96,7 @@ class Lookahead:
         return replace(stumps[best], impurity=greedy.impurity, fitted=greedy.fitted)
 
     def _propose(self, greedy: Tree, rows: Array) -> tuple[list[Tree], Array]:
-        """Unlike splits, the greedy one first: the best of a few columns, and the best even ones."""
+        """The greedy split, then unlike ones: the best of a few columns, and the best even ones."""
         tried = max(1, len(self.problem.ranked.columns) // 3)
         loose, even = (
             self._grow(
