@@ -236,7 +236,7 @@ def _leaks(table: Screened, estimator: Any, score: Score, categorical: list[str]
     kind = getattr(plaintree, f"DecisionTree{'Classifier' if table.classify else 'Regressor'}CV")
     importances, names = estimator.feature_importances_, table.columns.names or []
     for index in np.argsort(-importances, kind="stable")[:_SUSPECTS].tolist():
-        if importances[index] < 0.1:
+        if importances[index] < 0.01:
             return
         levelled = [0] if names[index] in categorical else "from_dtype"
         alone = kind(cv=3, categorical_features=levelled, n_jobs=estimator.n_jobs)
