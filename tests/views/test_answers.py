@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from plaintree import DecisionTreeClassifier, DecisionTreeRegressor
+from plaintree import DecisionTreeClassifier, DecisionTreeRegressor, DecisionTreeRegressorCV
 from plaintree.model.forest import Forest
 from plaintree.model.intervals import wilson
 from plaintree.views.answers import Answers
@@ -41,3 +41,13 @@ def test_a_shrunk_answer_is_told_apart_from_the_rows_own_shares():
 def test_large_targets_keep_the_digits_that_differ():
     answers = Answers(DecisionTreeRegressor().fit([[0], [1]], [1e9 + 0.25, 1e9 + 0.5]).model_)
     assert [answers.prediction(1), answers.prediction(2)] == ["1000000000.25", "1000000000.5"]
+
+
+def test_shrunk_numbers_are_not_passed_off_as_the_rows_own_mean():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(300, 1))
+    y = x[:, 0] + random.normal(size=300)
+    model = DecisionTreeRegressorCV().fit(x, y)
+    assert model.shrinkage_ > 0
+    assert "is shrunk from the rows' own mean" in model.to_text()
+    assert "shrunk" not in DecisionTreeRegressor(max_depth=2).fit(x, y).to_text()

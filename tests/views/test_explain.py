@@ -56,3 +56,8 @@ def test_an_unseen_level_is_named():
         explanation = model.explain({"other": 1, "island": "Atlantis"})
     assert "island is Atlantis, a level that training never saw" in str(explanation)
     assert explanation.prediction == 0
+
+
+def test_a_branch_of_fewer_rows_but_more_weight_is_not_called_larger():
+    model = DecisionTreeClassifier().fit({"x": [0, 1, 2]}, [0, 0, 1], sample_weight=[1, 1, 9])
+    assert 'follows the heavier branch: "x > 1 or missing"' in str(model.explain({"x": None}))

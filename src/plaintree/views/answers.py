@@ -34,7 +34,7 @@ class Answers:
 
     def __init__(self, model: Model, output: int = 0) -> None:
         tree = self._tree = model.tree
-        self._criterion = model.criterion
+        self._criterion, self._is_shrunk = model.criterion, model.findings.shrinkage > 0
         self.name = visible(model.schema.outputs[output].name)
         self.classes = model.schema.outputs[output].classes
         self.rows = tree.n_node_samples
@@ -140,6 +140,11 @@ class Answers:
             notes.append("Rows were weighted. Intervals count each row once, so they are rough.")
         if self.is_adjusted:
             notes.append("Predicted probabilities are adjusted from the rows' own shares.")
+        if self.classes is None and self._is_shrunk:
+            notes.append(
+                f"Each prediction, with its interval, is shrunk from the rows' own {centre} "
+                "toward the nodes above."
+            )
         return notes
 
     @cached_property

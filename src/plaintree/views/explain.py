@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from plaintree.model.conditions import Condition, Interval
 from plaintree.model.model import Model
+from plaintree.model.tree import Tree
 from plaintree.views import wording
 from plaintree.views.answers import answers_of, prediction_at
 from plaintree.views.case import Case, path_to
@@ -34,10 +35,7 @@ class Explanation(Printable):
         self._outputs = answers_of(model)
         self.leaf = case.leaf
         self.prediction = prediction_at(self._outputs, case.leaf)
-        self.steps = [
-            _step(case, branch, node, int(tree.n_node_samples[node]))
-            for node, branch in path_to(tree, case.leaf)
-        ]
+        self.steps = [_step(tree, case, branch, node) for node, branch in path_to(tree, case.leaf)]
 
     def _blocks(self) -> Iterator[str]:
         outputs = self._outputs
@@ -63,8 +61,17 @@ class Explanation(Printable):
         return f"That leaves {counted(step.rows, 'training row')} ({state})."
 
 
-def _step(case: Case, branch: Condition, node: int, rows: int) -> Step:
-    index = branch.column
+def _default_branch(tree: Tree, node: int) -> str:
+    """Why this branch takes what training never saw. A thorough search also counts made-up rows."""
+    parent = tree.parents[node]
+    for sizes, word in (tree.n_node_samples, "larger"), (tree.weighted_n_node_samples, "heavier"):
+        if 2 * sizes[node] >= sizes[parent] * (1 - 1e-9):
+            return f"the {word} branch"
+    return "the default branch"
+
+
+def _step(tree: Tree, case: Case, branch: Condition, node: int) -> Step:
+    index, rows = branch.column, int(tree.n_node_samples[node])
     column, cell = case.columns[index], case.cells[index]
     name, value = wording.visible(column.name), case.words(index)
     exact = not is_of_type(column, cell)
@@ -72,14 +79,14 @@ def _step(case: Case, branch: Condition, node: int, rows: int) -> Step:
     if math.isnan(cell) and not column.has_missing:
         sentence = (
             f"{name} is missing, as it never was in training, "
-            f'so the row follows the larger branch: "{condition}".'
+            f'so the row follows {_default_branch(tree, node)}: "{condition}".'
         )
     elif math.isnan(cell):
         sentence = f'{name} is missing, and missing values follow the branch "{condition}".'
     elif case.is_unseen(index):
         sentence = (
             f"{name} is {value}, a level that training never saw, "
-            f'so the row follows the larger branch: "{condition}".'
+            f'so the row follows {_default_branch(tree, node)}: "{condition}".'
         )
     elif isinstance(branch, Interval):
         bounds = wording.condition(column, branch._replace(missing=False), exact=exact)

@@ -122,7 +122,31 @@ def test_a_tree_that_sized_itself_accounts_for_every_node(search):
     y = x + random.normal(size=300) > 0
     model = DecisionTreeClassifierCV(search=search).fit(table, y)
     sheets = [str(model.show_work(table, y, node=n)) for n in range(model.tree_.node_count)]
-    assert "the gain of id was discounted" in sheets[0]
+    assert "in id those with too few rows to trust stay together" in sheets[0]
     assert ("The thorough search" in sheets[0]) == (search == "thorough")
     assert "pruned by cross-validation" in sheets[-1]
     assert not any("No setting" in sheet or "not the training rows" in sheet for sheet in sheets)
+
+
+def test_a_leaf_blames_many_levels_only_if_nothing_else_could_split_it():
+    random = np.random.default_rng(1)
+    y = random.integers(2, size=200)
+    table = {"id": [f"id{row}" for row in range(200)], "x": random.normal(size=200)}
+    for columns, blamed in (["id"], True), (["id", "x"], False):
+        data = {name: table[name] for name in columns}
+        sheet = str(DecisionTreeClassifierCV().fit(data, y).prune(1).show_work(data, y))
+        assert ("more than chance gives" in sheet) == blamed
+
+
+def test_a_tie_with_a_column_of_more_levels_goes_by_the_discount():
+    data = {"kind": ["a", "b", "c", "d"] * 10, "x": [0, 1, 2, 3] * 10}
+    y = [0, 0, 1, 1] * 10
+    sheet = str(DecisionTreeClassifierCV().fit(data, y).show_work(data, y))
+    assert "Tie with kind is a or b. 4 levels can be grouped" in sheet
+
+
+def test_a_sum_that_its_rounded_figures_miss_says_so():
+    x, y = [[0]] * 1106 + [[1]] * 894, [0] * 630 + [1] * 476 + [0] * 844 + [1] * 50
+    sheet = str(DecisionTreeClassifier().fit(x, y).show_work(x, y))
+    assert "= 0.3877 − 0.3183 = 0.0693 (from the unrounded figures)" in sheet
+    assert "× 0.1056 = 0.3183\n" in sheet

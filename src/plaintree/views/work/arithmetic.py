@@ -1,5 +1,6 @@
 """Write out a node's cuts and their sums."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -121,11 +122,19 @@ class Arithmetic:
             )
         weighted = float(sides.weighted)
         difference = f"{self.decimal(self._rows.impurity)} − {self.decimal(weighted)}"
+        printed = np.vectorize(lambda value: float(self.decimal(value)))
+        mean = float(sides._replace(impurities=printed(sides.impurities)).weighted)
+        gain = float(printed(self._rows.impurity) - printed(weighted))
         return [
             *lines,
-            f"  weighted impurity = {' + '.join(terms)} = {self.result(weighted)}",
-            f"  {self.gain_name} = {difference} = {self.result(candidate.gain)}",
+            f"  weighted impurity = {' + '.join(terms)} = {self._checked(weighted, mean)}",
+            f"  {self.gain_name} = {difference} = {self._checked(candidate.gain, gain)}",
         ]
+
+    def _checked(self, value: float, by_hand: float) -> str:
+        """The result, with a remark if a reader who works from the printed figures gets another."""
+        differs = math.isfinite(value) and self.decimal(value) != self.decimal(by_hand)
+        return self.result(value) + " (from the unrounded figures)" * differs
 
     def grid(self, candidates: Sequence[Candidate], remarks: Sequence[str]) -> Grid:
         """Two lines for each candidate, one a side."""

@@ -247,7 +247,8 @@ class Work(Printable):
         if (counts != tree.n_node_samples[below]).any():
             return (
                 f"These are not the training rows, {tree.n_node_samples[node]:,} of which reached "
-                "this node. The sums below are for the rows given."
+                "this node (a forest's tree trains on a sample). The sums below are for the rows "
+                "given."
             )
         trained = tree.weighted_n_node_samples
         if not np.allclose(weights / rows.weight, trained[below] / trained[node], 1e-6, 0):

@@ -46,6 +46,8 @@ class Verdict(NamedTuple):
         tied = [each for each in leaders if not each.chosen and self.ties(each, chosen)]
         for rival in tied[:_TIES_NAMED]:
             yield f"Tie with {self.sums.side(rival.cut, 0)}. {self._tie_break(chosen, rival)}"
+        if tied and self.growth.thorough:
+            yield "The thorough search weighs more than these gains, so it may have seen no tie."
         if n_tied > _TIES_NAMED:
             yield f"In all, {n_tied:,} other candidates tie with it."
 
@@ -76,7 +78,8 @@ class Verdict(NamedTuple):
             causes.append(f"other splits used up max_leaf_nodes={limits.max_leaf_nodes}")
         if limits.monotonic is not None:
             causes.append("monotonic_cst ruled out its splits")
-        if limits.discount_levels and best and any(self._discounts(best.cut.column)):
+        # Any other column would have offered a split, however little it gained.
+        if best and all(self._pools(each.cut.column) for each in leaders if each.allowed):
             causes.append("no split gained more than chance gives a column of so many levels")
         if not causes and (limits.max_features or limits.random_cuts):
             return "no split that was drawn at random kept within the limits"
@@ -112,30 +115,50 @@ class Verdict(NamedTuple):
             )
         if limits.monotonic is not None:
             causes.append("Splits that would break monotonic_cst were ruled out.")
-        if limits.discount_levels:
-            causes.extend(self._discounts(column))
+        if discount := self._discount(column):
+            causes.append(discount)
         if self.growth.thorough:
             causes.append(
-                "The thorough search judges a split by the tree that grows under it, and not by "
-                "its own gain alone."
+                "The thorough search also learns from made-up rows between these, and judges the "
+                "top splits by the trees that grow under them."
             )
+        if len(causes) > 1:
+            causes.insert(0, "Any of these may be why.")
         return " ".join(causes) or (
             "No setting of this tree accounts for that. Either these rows differ from the training "
             "rows in that column, or the tree is a forest's, which discounts many levels and "
             "breaks ties at random."
         )
 
-    def _discounts(self, column: int) -> Iterator[str]:
-        """What held back a column of many levels."""
+    def _pools(self, column: int) -> bool:
+        """Whether the grower keeps this column's small levels together."""
         described = self.model.schema.columns[column]
-        is_rival = self.rows.split is None or self.rows.split.column != column
-        if described.is_categorical and is_rival and (count := self.rows.count_levels(column)) > 2:
-            yield (
-                f"{count:,} levels can be grouped to gain something even on noise, so the gain of "
-                f"{visible(described.name)} was discounted by what chance would give."
+        has_many = described.is_categorical and described.distinct > MOST_LEVELS_TRIED_IN_FULL
+        return has_many and self.growth.limits.discount_levels
+
+    def _groups(self, column: int) -> int:
+        """The grower discounts a column's gain for each level past two."""
+        is_categorical = self.model.schema.columns[column].is_categorical
+        return self.rows.count_levels(column) if is_categorical else 2
+
+    def _discount(self, column: int) -> str:
+        """What held this column back, if its levels did."""
+        assert self.rows.split is not None
+        name, own = visible(self.model.schema.columns[column].name), self.rows.split.column
+        if self._pools(column):
+            return (
+                f"Many levels can be grouped to gain something even on noise, so in {name} those "
+                "with too few rows to trust stay together"
+                + ", and the gain is discounted by what chance would give" * (column != own)
+                + "."
             )
-        if described.is_categorical and described.distinct > MOST_LEVELS_TRIED_IN_FULL:
-            yield "In a column of so many levels, those with too few rows to trust stayed together."
+        fewest = 2 if self._pools(own) else self._groups(own)
+        if self.growth.limits.discount_levels and (count := self._groups(column)) > fewest:
+            return (
+                f"{count:,} levels can be grouped to gain something even on noise, so the gain of "
+                f"{name} was discounted by what chance would give."
+            )
+        return ""
 
     def _tie_break(self, chosen: Candidate, rival: Candidate) -> str:
         ours, theirs = chosen.cut, rival.cut
@@ -143,6 +166,8 @@ class Verdict(NamedTuple):
         name, other = visible(winner.name), visible(loser.name)
         if not self.is_training_data:
             return self._why_not(rival)
+        if ours.column != theirs.column and (discount := self._discount(theirs.column)):
+            return discount
         if ours.column == theirs.column:
             if ours.levels is not None:
                 return "Within a category, the grouping that the search meets first wins."
