@@ -165,3 +165,38 @@ def test_verbose_prints_progress(capsys):
 def test_bad_parameters(choices, message):
     with pytest.raises(PlaintreeError, match=message):
         RandomForestRegressor(**choices).fit(X, Y)
+
+
+@pytest.mark.parametrize("limits", [(None, {"x0": 1}), ({"x0": 1}, None)])
+def test_warm_start_mixes_constrained_and_free_trees(limits):
+    forest = RandomForestClassifier(random_state=0, warm_start=True)
+    for n_trees, limit in zip((3, 5), limits, strict=True):
+        earlier = list(getattr(forest, "estimators_", []))
+        forest.set_params(n_estimators=n_trees, monotonic_cst=limit).fit(X, Y > 14)
+    shares = [tree.predict_proba(X) for tree in earlier + forest.estimators_[3:]]
+    assert_allclose(forest.predict_proba(X), np.mean(shares, axis=0))
+
+
+@pytest.mark.parametrize(
+    ("choices", "weights"),
+    [({"bootstrap": False}, None), ({"max_samples": 20}, None), ({}, Y)],
+)
+def test_warm_start_gives_no_out_of_bag_score_if_the_earlier_draws_differed(choices, weights):
+    forest = forest_of(warm_start=True, **choices).fit(X, Y, weights)
+    forest.set_params(n_estimators=21, bootstrap=True, max_samples=None, oob_score=True)
+    with pytest.raises(PlaintreeError, match="same rows, weights, bootstrap and max_samples"):
+        forest.fit(X, Y)
+
+
+def test_editing_the_list_of_trees_edits_the_forest():
+    forest, other = forest_of(4).fit(X, Y), forest_of(2).fit(X, -Y)
+    wanted, trees = [*forest.estimators_[1:3], other[0]], forest.estimators_
+    trees.pop()
+    trees.extend(other.estimators_)
+    del forest.estimators_[0]
+    forest.estimators_.remove(other[1])
+    assert_allclose(forest.predict(X), np.mean([tree.predict(X) for tree in wanted], axis=0))
+    assert type(pickle.loads(pickle.dumps(trees))) is list
+    forest.fit(X, Y)
+    trees.pop()
+    assert len(forest) == 4

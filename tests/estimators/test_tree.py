@@ -219,3 +219,42 @@ def test_sparse_is_dense(layout, rng):
     dense, thin = DecisionTreeRegressor().fit(X, y), DecisionTreeRegressor().fit(layout(X), y)
     assert dense.tree_.nodes.tobytes() == thin.tree_.nodes.tobytes()
     assert_allclose(dense.predict(layout(X)), y, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "name", ["children_left", "children_right", "feature", "threshold", "value"]
+)
+def test_an_edit_that_would_change_no_prediction_is_refused(name):
+    tree = DecisionTreeClassifier().fit([[0], [1]], [0, 1]).tree_
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(tree, name)[0] = -1
+    assert tree.compute_node_depths().tolist() == [1, 2, 2]
+
+
+def test_class_weights_that_overflow_are_refused():
+    with pytest.raises(ValueError, match="class_weight add up to more"):
+        DecisionTreeClassifier(class_weight={0: 1e308, 1: 1e308}).fit([[0], [1]], [0, 1])
+
+
+def test_rows_of_numerals_from_a_column_of_text():
+    codes = np.array([["01"], ["02"], ["A1"], ["A1"]])
+    tree = DecisionTreeClassifier().fit(codes, [0, 1, 2, 2])
+    assert tree.predict(codes[:2]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.to_datetime([0, 30, 60], unit="h"),
+        pd.to_datetime([0, 30, 60], unit="h", utc=True).tz_convert("Asia/Tokyo"),
+        pd.to_timedelta([0, 30, 60], unit="h"),
+    ],
+)
+def test_times_as_levels_match_in_any_form(times):
+    plain = pd.DataFrame({"when": times})
+    forms = [plain, plain.astype("category"), plain.astype(object)]
+    for training in forms:
+        tree = DecisionTreeRegressor(categorical_features=["when"]).fit(training, [0, 1, 2])
+        for rows in forms:
+            assert tree.predict(rows).tolist() == [0, 1, 2]
+            assert [tree.predict(rows[row : row + 1])[0] for row in range(3)] == [0, 1, 2]

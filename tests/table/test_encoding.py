@@ -251,3 +251,21 @@ def test_long_arrays_of_text_and_of_shared_objects(rng):
     assert_array_equal(cells(encode(np.array([[1], [None]] * 300, object)))[:2], [[1], [NAN]])
     with pytest.raises(DataError, match="list in row 300"):
         encode(pd.DataFrame({"a": ["x"] * 300 + [[1]]}))
+
+
+def test_texts_that_share_a_hash_stay_apart(monkeypatch):
+    def with_a_collision(keys):
+        return number_keys(np.where(keys == keys[1], keys[0], keys))
+
+    monkeypatch.setattr("plaintree.table.cells.number_keys", with_a_collision)
+    monkeypatch.setattr("plaintree.table.series.number_keys", with_a_collision)
+    texts = [f"level {index:03}" for index in range(300)]
+    for data in {"a": np.array(texts)}, pl.DataFrame({"a": texts}):
+        assert_array_equal(cells(encode(data))[:, 0], range(300))
+
+
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["c", "b", "a"])])
+def test_long_polars_categoricals(dtype):
+    table = encode(pl.DataFrame({"a": pl.Series(["b", None, "a"] * 100, dtype=dtype)}))
+    assert table.columns[0].levels == ("a", "b")
+    assert_array_equal(cells(table)[:, 0], [1, NAN, 0] * 100)

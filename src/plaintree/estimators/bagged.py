@@ -15,6 +15,7 @@ from plaintree.errors import PlaintreeError, warn
 from plaintree.estimators.estimator import Estimator
 from plaintree.estimators.parameters import ParameterError, draw_seeds, is_whole
 from plaintree.estimators.tree import GrownTree, paths_to, pruned
+from plaintree.estimators.tree_list import TreeList
 from plaintree.model.findings import Findings
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
@@ -41,6 +42,14 @@ class Draws(NamedTuple):
     n_rows: int
     kept: Array | None  # as in `Training`
 
+    def are_made_by(self, bagging: "Bagging", training: "Training") -> bool:
+        """Whether the seeds would draw the same rows again in this fit."""
+        return (
+            (self.n_rows, self.bagging.n_draws) == (training.n_rows, bagging.n_draws)
+            and np.array_equal(self.bagging.running_odds, bagging.running_odds)
+            and np.array_equal(np.asarray(self.kept), np.asarray(training.kept))
+        )
+
 
 class Bagged(Estimator):
     """Trees grown on random draws of the rows and columns, which answer by their mean."""
@@ -66,18 +75,17 @@ class Bagged(Estimator):
 
     @property
     def estimators_(self) -> list[Any]:
-        """The trees, each a fitted estimator. Assign some of them to make a smaller forest."""
+        """The trees, each a fitted estimator. Edit or assign the list to change the forest."""
         model = self._model
         if model not in _lent:
             parameters = self._tree_parameters
             alone = (Model(model.schema, Forest([t]), model.criterion) for t in model.forest.trees)
             _lent[model] = [self._tree_class._from_model(each, parameters) for each in alone]
-        return _lent[model]
+        return TreeList(self, _lent[model])
 
     @estimators_.setter
     def estimators_(self, estimators: Sequence[GrownTree]) -> None:
         model = self._model
-        _lent.pop(model, None)  # `+=` has already changed that list
         if not len(estimators):
             raise PlaintreeError("A forest needs at least one tree.")
         schema = model.schema
@@ -86,6 +94,7 @@ class Bagged(Estimator):
         forest = Forest([each.tree_ for each in estimators])
         self._forget("_draws", *OUT_OF_BAG)
         self.model_ = Model(schema, forest, model.criterion, is_forest=True)
+        _lent[self.model_] = list(estimators)
 
     @property
     def estimators_samples_(self) -> list[Array]:
@@ -155,12 +164,13 @@ class Bagged(Estimator):
         if self.warm_start and hasattr(self, "model_"):
             trees, schema = self.model_.forest.trees, merge_schemas(self.model_.schema, schema)
             self._check_growth(len(trees))
-            if drawn_here := hasattr(self, "_draws") and self._draws.n_rows == training.n_rows:
+            if drawn_here := hasattr(self, "_draws") and self._draws.are_made_by(bagging, training):
                 seeds[: len(trees)] = self._draws.seeds
             elif self.oob_score or self.oob_importance:
                 raise PlaintreeError(
                     "With warm_start, out-of-bag figures need the rows that the earlier trees drew "
-                    "from. Fit on the same rows, or turn oob_score and oob_importance off."
+                    "from. Keep the same rows, weights, bootstrap and max_samples, or turn "
+                    "oob_score and oob_importance off."
                 )
         forest = Forest([*trees, *self._grow(training, bagging, seeds[len(trees) :])])
         figures, findings = self._judge(forest, training, bagging, seeds)

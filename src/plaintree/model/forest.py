@@ -28,8 +28,9 @@ class Forest:
         self._starts = np.cumsum(sizes, axis=0)
         self._nodes = _joined([tree.nodes for tree in trees])
         self._levels = _joined([tree.levels for tree in trees])
-        fitted = [tree.fitted for tree in trees if tree.fitted is not None]
-        self._fitted = _joined(fitted) if fitted else None
+        self._fitted = None
+        if any(tree.fitted is not None for tree in trees):  # not all, if their limits differed
+            self._fitted = _joined([tree.answers for tree in trees])
         self.trees = (
             tuple(trees) if len(trees) == 1 else tuple(map(self._view, trees, range(len(trees))))
         )

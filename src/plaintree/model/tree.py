@@ -24,6 +24,12 @@ def narrowed(amounts: Array) -> Array:
     return whole if (whole == amounts).all() else amounts
 
 
+def _read_only(derived: Array) -> Array:
+    """Editing it would not change a prediction, so that must fail rather than seem to work."""
+    derived.setflags(write=False)
+    return derived
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree:
     """Nodes are numbered in preorder. What adds up is kept for leaves alone, to save memory."""
@@ -63,11 +69,12 @@ class Tree:
 
     @cached_property
     def children_left(self) -> Array:
-        return np.where(self.is_leaf, NO_CHILD, np.arange(1, self.node_count + 1))
+        return _read_only(np.where(self.is_leaf, NO_CHILD, np.arange(1, self.node_count + 1)))
 
     @cached_property
     def children_right(self) -> Array:
-        return np.where(self.is_leaf, NO_CHILD, np.arange(self.node_count) + self.nodes["skip"])
+        rights = np.arange(self.node_count) + self.nodes["skip"]
+        return _read_only(np.where(self.is_leaf, NO_CHILD, rights))
 
     @cached_property
     def parents(self) -> Array:
@@ -83,6 +90,10 @@ class Tree:
         layout.count_depths(self.nodes, depths)
         return depths
 
+    def compute_node_depths(self) -> Array:
+        """`depths` as scikit-learn counts them, from 1 at the root."""
+        return self.depths + 1
+
     @cached_property
     def subtree_sizes(self) -> Array:
         """A node's subtree is the nodes from it up to `node + subtree_sizes[node]`."""
@@ -95,7 +106,7 @@ class Tree:
     @cached_property
     def feature(self) -> Array:
         columns = (self.nodes["question"] >> layout.FLAG_BITS).astype(np.intp)
-        return np.where(self.is_leaf, NO_FEATURE, columns)
+        return _read_only(np.where(self.is_leaf, NO_FEATURE, columns))
 
     @cached_property
     def flags(self) -> Array:
@@ -105,11 +116,11 @@ class Tree:
     def threshold(self) -> Floats:
         """NaN where the split is on a category: ask `split` instead."""
         thresholds = np.where(self.flags & layout.BY_LEVELS, np.nan, self.nodes["threshold"])
-        return np.where(self.is_leaf, NO_FEATURE, thresholds)
+        return _read_only(np.where(self.is_leaf, NO_FEATURE, thresholds))
 
     @cached_property
     def missing_go_to_left(self) -> Array:
-        return self.flags & layout.MISSING_LEFT
+        return _read_only(self.flags & layout.MISSING_LEFT)
 
     def split(self, node: int) -> Split:
         """The question that a node other than a leaf asks."""
@@ -188,7 +199,7 @@ class Tree:
             return self.answers[:, :, None]
         value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
         value[:, np.arange(self.max_n_classes) < self.n_classes[:, None]] = self.answers
-        return value
+        return _read_only(value)
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         """The impurity that each column's splits remove."""

@@ -73,7 +73,16 @@ def as_level(value: Any) -> Level | None:
         return (
             int(value) if isinstance(value, Integral) or float(value).is_integer() else float(value)
         )
+    if isinstance(value, (*_TIMES, *_DURATIONS, dt.time)):
+        return time_texts(np.array([_as_numpy_time(value)]))[0]
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def time_texts(times: Array) -> list[str]:
+    """Times or durations as levels: the same text in any unit, from any library."""
+    if times.dtype.kind == "M":
+        return list(np.datetime_as_string(times, unit="auto").tolist())
+    return list(map(str, times.astype("m8[us]").tolist()))
 
 
 def from_array(array: Array) -> Cells:
@@ -109,6 +118,8 @@ def from_repeated_text(array: Array) -> Cells | None:
     else:
         return None
     codes, firsts = number_keys(keys)
+    if array.dtype.kind == "U" and (characters[firsts].take(codes, axis=0) != characters).any():
+        return None  # two texts share a key
     return as_text(codes, array[firsts].tolist())
 
 

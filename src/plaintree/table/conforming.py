@@ -1,7 +1,6 @@
 """Read new rows by a model's schema: columns by name, levels by value, times by instant."""
 
 import datetime as dt
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +14,7 @@ from plaintree.table.levels import LevelFinder, as_category, recode, used_levels
 from plaintree.table.schema import Column, Kind, Level, Schema
 from plaintree.table.series import from_polars
 from plaintree.table.sources import Source, hint, nearest, only_row, open_source
+from plaintree.table.spelling import numbers_among
 from plaintree.table.table import Table
 
 _UNSEEN_SHOWN = 3
@@ -145,11 +145,7 @@ def _takes_any_number(column: Column) -> bool:
 
 def missing_numbers(column: Column) -> list[float]:
     """Those, such as -999, that the training file used for a gap."""
-    numbers = []
-    for text in () if column.kind in _SORTS else column.spelling.missing:
-        with suppress(ValueError):
-            numbers.append(float(text))
-    return [number for number in numbers if number == number]
+    return [] if column.kind in _SORTS else numbers_among(column.spelling.missing)
 
 
 def _find_levels(cells: Cells, finder: LevelFinder, column: Column) -> tuple[Array, list[Level]]:

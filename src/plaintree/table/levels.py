@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.table.cells import Cells, as_level, with_gaps
+from plaintree.table.cells import Cells, as_level, time_texts, with_gaps
 from plaintree.table.numbering import number_keys
 from plaintree.table.schema import Kind, Level
 from plaintree.table.spelling import Spelling
@@ -24,7 +24,8 @@ def as_category(cells: Cells) -> Cells:
         wide = np.float64 if values.dtype.kind == "f" else np.int64
         codes, firsts = number_keys(values.astype(wide, copy=False))
         distinct = values[firsts]
-    levels: list[Any] = list(map(as_level, _plain_values(distinct)))
+    plain = time_texts(distinct) if distinct.dtype.kind in "Mm" else distinct.tolist()
+    levels: list[Any] = list(map(as_level, plain))
     if cells.kind is Kind.BOOLEAN:
         levels = [None if level is None else bool(level) for level in levels]
     category = Cells(codes, Kind.CATEGORY, levels, all_used=True)
@@ -33,13 +34,6 @@ def as_category(cells: Cells) -> Cells:
         if len(values) == len(cells.values)
         else with_gaps(category, np.isnan(cells.values))
     )
-
-
-def _plain_values(values: Array) -> Any:
-    """Times become the same text in any unit."""
-    if values.dtype.kind == "M":
-        return np.datetime_as_string(values, unit="auto").tolist()
-    return (values.astype("m8[us]") if values.dtype.kind == "m" else values).tolist()
 
 
 def used_levels(cells: Cells) -> Sequence[int]:

@@ -19,6 +19,10 @@ from plaintree.table.cells import (
 from plaintree.table.numbering import number_keys
 from plaintree.table.schema import Kind
 
+# Among so few texts, the odds that two share a 64-bit hash are under one in 10**14, and checking
+# would double the time to read the column.
+_MOST_LEVELS_UNCHECKED = 256
+
 
 def from_pandas(array: Any) -> Cells:
     """The NumPy or extension array behind a Series."""
@@ -64,12 +68,7 @@ def from_polars(series: Any) -> Cells:
     if dtype.is_float():
         return from_array(series.to_numpy())
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        if len(series) < FEWEST_ROWS_HASHED:
-            return from_objects(series.to_list())
-        # Faster than polars' own encodings. The odds that two of even 100,000 levels
-        # share all 64 bits are one in three billion.
-        codes, firsts = number_keys(series.hash().to_numpy())
-        return Cells(codes, Kind.CATEGORY, series.gather(firsts).to_list(), all_used=True)
+        return _from_repeated_polars_text(series) or from_objects(series.to_list())
     if dtype == pl.Time:
         return from_times(series.cast(pl.Duration("ns")).to_numpy())
     if dtype in (pl.Datetime, pl.Date, pl.Duration):
@@ -79,3 +78,18 @@ def from_polars(series: Any) -> Cells:
             return from_array(series.to_numpy())
         return with_gaps(from_array(series.drop_nulls().to_numpy()), series.is_null().to_numpy())
     return from_objects(series.to_list())
+
+
+def _from_repeated_polars_text(series: Any) -> Cells | None:
+    """Faster than polars' own encodings. None if the column is short, or two texts share a hash."""
+    import polars as pl
+
+    if len(series) < FEWEST_ROWS_HASHED:
+        return None
+    hashed = series.dtype == pl.String
+    keys = series.hash() if hashed else series.to_physical().cast(pl.Int64).fill_null(-1)
+    codes, firsts = number_keys(keys.to_numpy())
+    levels = series.gather(firsts)
+    if hashed and len(levels) > _MOST_LEVELS_UNCHECKED and not levels.gather(codes).equals(series):
+        return None
+    return Cells(codes, Kind.CATEGORY, levels.to_list(), all_used=True)

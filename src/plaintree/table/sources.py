@@ -86,7 +86,7 @@ def open_source(data: Any, target: str | None = None, schema: Schema | None = No
     if isinstance(data, Source):
         return data
     if isinstance(data, np.ndarray):
-        return _from_array(data, one_row=schema is not None)
+        return _from_array(data, schema)
     if is_a(data, "pandas", "DataFrame"):
         return _from_pandas(data)
     if is_a(data, "polars", "DataFrame"):
@@ -163,23 +163,37 @@ def _refuse_shape(shape: tuple[int, ...]) -> DataError:
     )
 
 
-def _from_array(array: Any, one_row: bool) -> Source:
+def _from_array(array: Any, schema: Schema | None) -> Source:
     if array.dtype.names and array.ndim == 1:
         return _from_mapping({name: array[name] for name in array.dtype.names})
     if not np.ma.is_masked(array):
         array = np.asarray(array)
-    if array.ndim == 1 and one_row:
+    if array.ndim == 1 and schema is not None:
         array = array[None]
     if array.ndim != 2:
         raise _refuse_shape(array.shape)
     if array.dtype.kind in "UST":
-        return Source(None, len(array), array.T, _from_matrix_of_text)
+        return _from_matrix_of_text(array, schema)
     plain = array.dtype.kind in "biuf" and type(array) is np.ndarray
     return Source(None, len(array), array.T, from_array, array if plain else None)
 
 
-def _from_matrix_of_text(column: Any) -> Cells:
-    """NumPy turns a whole matrix to text if one column is, so the numbers are turned back."""
+def _from_matrix_of_text(matrix: Any, schema: Schema | None) -> Source:
+    """NumPy turns a whole matrix to text if one column is, so the numbers are turned back.
+
+    A column that was text in training stays so, even if these rows of it are all numerals.
+    """
+    if schema is None:
+        return Source(None, len(matrix), matrix.T, _numbers_if_numerals)
+
+    def read(index: int) -> Cells:
+        was_text = any(isinstance(level, str) for level in schema.columns[index].levels[-1:])
+        return (from_array if was_text else _numbers_if_numerals)(matrix[:, index])
+
+    return Source(None, len(matrix), range(matrix.shape[1]), read)
+
+
+def _numbers_if_numerals(column: Any) -> Cells:
     if (cells := from_array(column)).kind is not Kind.CATEGORY:
         return cells
     try:

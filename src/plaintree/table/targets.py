@@ -123,11 +123,8 @@ def encode_weights(weights: Any, n_rows: int) -> Floats | None:
         raise error.of("sample_weight") from None
     if (negative := amounts < 0).any():
         raise DataError(f"sample_weight is negative {in_row(negative.argmax())}. Use 0 or more.")
-    with np.errstate(over="ignore"):
-        total = amounts.sum()
-    if total == np.inf:
-        raise DataError("The values of sample_weight add up to more than 1.8e308. Scale them down.")
-    if not total:
+    _refuse_overflow(amounts, "The values of sample_weight")
+    if not amounts.any():
         raise DataError("Every sample_weight is zero. At least one weight must be above zero.")
     return amounts
 
@@ -158,10 +155,18 @@ def weigh_classes(
             by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, np.inf)
         else:
             by_class = _given_class_weights(choice, output)
-        product *= by_class[labels]
+        with np.errstate(over="ignore"):
+            product *= by_class[labels]
+        _refuse_overflow(product, "The rows' weights under class_weight")
     if not product.any():
         raise PlaintreeError("class_weight leaves every row a weight of zero.")
     return product
+
+
+def _refuse_overflow(weights: Floats, subject: str) -> None:
+    with np.errstate(over="ignore"):
+        if weights.sum() == np.inf:
+            raise DataError(f"{subject} add up to more than 1.8e308. Scale them down.")
 
 
 def _given_class_weights(given: Mapping[Any, Any], output: Output) -> Floats:

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from plaintree.table.files.gaps import GAPS_AMONG_VALUES
 from plaintree.table.files.levels import match_levels, parse_booleans, read_levels, tidied
 from plaintree.table.files.options import DECIMAL_MARKS, Options, option
 from plaintree.table.schema import Column, Kind
-from plaintree.table.spelling import Spelling
+from plaintree.table.spelling import Spelling, numbers_among
 
 NEARLY_ALL = 0.8
 PROBE_SIZE = 300
@@ -242,7 +241,7 @@ class ColumnReader:
 
     def _finished(self, numbers: pl.Series) -> pl.Series:
         """Numbers without those that the user calls missing, and never infinite."""
-        if codes := _numbers_among(self.missing):
+        if codes := numbers_among(self.missing):
             numbers = numbers.set(numbers.cast(pl.Float64).is_in(codes).fill_null(False), None)
         if numbers.dtype.is_float() and math.inf in (numbers.max(), -(numbers.min() or 0)):  # type: ignore[operator]
             is_infinite = numbers.is_infinite().fill_null(False)
@@ -270,11 +269,3 @@ def _as_text(values: pl.Series) -> pl.Series:
 
 def _share_numeric(text: pl.Series) -> float:
     return text.cast(pl.Float64, strict=False).count() / len(text)
-
-
-def _numbers_among(texts: Collection[str]) -> list[float]:
-    numbers = []
-    for text in texts:
-        with suppress(ValueError):
-            numbers.append(float(text))
-    return numbers
