@@ -31,8 +31,8 @@ def score_answers(
         commonest = [np.bincount(labels, weights).argmax() for labels in targets.T]
         baseline = weights[(targets == commonest).all(axis=1)].sum() / total
         n_rows = 1 / (repeats * np.square(weights / total).sum())  # as many as would weigh alike
-        low, high = wilson(np.minimum(value, 1), n_rows)
-        figures = value, np.clip(low, 0, value), np.clip(high, value, 1)
+        low, high = wilson(np.array(min(value, 1)), n_rows)
+        figures = value, np.clip(float(low), 0, value), np.clip(float(high), value, 1)
     else:
         scale, shares, baseline = safe_scale(np.abs(targets).max()), weights[:, None] / total, 0
         errors = np.square(answers / scale - targets / scale)
