@@ -1,5 +1,6 @@
 """Grow each tree of a forest on one worker, from a random sample that fits there."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from plaintree.learn.cluster.grafting import in_true_units
 from plaintree.learn.cluster.growing import gathered, transposed
 from plaintree.learn.cluster.holding_out import Pick, rows_of
 from plaintree.learn.cluster.spread import Setting, Spread
-from plaintree.learn.cluster.tasks import constant, lazy
+from plaintree.learn.cluster.tasks import Lazy, constant, lazy
 from plaintree.learn.forest import Bagging, draw, grow_forest
 from plaintree.learn.scores import score_answers
 from plaintree.model.findings import Score
@@ -68,10 +69,14 @@ def grow_sampled(table: Spread, limits: Limits, sampling: Sampling, balance: boo
     groups = [range(n_trees)[start : start + per_task] for start in range(0, n_trees, per_task)]
     per_pass = max(_TASKS_PER_THREAD * table.workers.threads, table.n_rows // (size * per_task))
     shared, trees = constant(sampling), []
+
+    def deal(index: int, groups: list[range]) -> Lazy:
+        return lazy(_deal, table.blocks[index], shared, index=index, groups=groups)
+
     for start in range(0, len(groups), per_pass):
         progress.report("Growing trees", start / len(groups))
         some = groups[start : start + per_pass]
-        dealt = [lazy(_deal, b, shared, index=i, groups=some) for i, b in enumerate(table.blocks)]
+        dealt = table.workers.beside(table.blocks, partial(deal, groups=some))
         tasks = [
             lazy(_grow, table.setting, shared, *hand, group=group, limits=limits, balance=balance)
             for group, hand in zip(some, transposed(table, dealt, len(some)), strict=True)

@@ -36,6 +36,7 @@ from plaintree.table.table import Table
 Item = TypeVar("Item")
 
 _FEW_ROWS = 2**16  # are grown sooner than they are shared out
+_FEW_ROWS_PER_BLOCK = 2**12  # weigh little more than their buckets
 _MOST_LISTED = 2**20
 _CELLS_PER_PASS = 2**21  # in the buckets of one block
 _LEVELS_WORTH_A_MOVE = 3
@@ -63,8 +64,8 @@ class _Growth:
         self.keys: list[Lazy] = []
         self.runs: list[Lazy] = []
         self.stems: dict[int, Stem] = {}
-        chosen = zip(table.blocks, rows or [None] * len(table.blocks), strict=True)
-        shares = self._renew([lazy(start_runs, b, table.setting, some) for b, some in chosen])
+        chosen = rows or [None] * len(table.blocks)
+        shares = self._renew(self._each(start_runs, table.blocks, chosen))
         root = merge_summaries(table.goal, [share.summary for share in shares[0]])
         self.nodes = [Node(0, root)]
         rules, most_listed = rules_of(table.problem, limits), min(table.capacity, _MOST_LISTED)
@@ -82,6 +83,15 @@ class _Growth:
         summaries = [node.summary for node in self.nodes]
         return graft(summaries, self.stems, self._hand_over(self._promising(small)), self.table)
 
+    def _each(
+        self, work: Any, blocks: list[Lazy], runs: Sequence[Any], **constants: Any
+    ) -> list[Lazy]:
+        """`work(block, runs, setting)` for each block, where it lies."""
+        setting = self.table.setting
+        return self.workers.beside(
+            blocks, lambda index: lazy(work, blocks[index], runs[index], setting, **constants)
+        )
+
     def _promising(self, nodes: list[int]) -> list[int]:
         """Those whose turn may come before `max_leaf_nodes` is reached."""
         promises = sorted((node.promise for node in self.nodes[1::2]), reverse=True)
@@ -96,7 +106,8 @@ class _Growth:
     def _is_small(self, node: int) -> bool:
         """Whether its rows fit one task, and moving them there is better than adding them up."""
         depth, (n_rows, *_), _ = self.nodes[node]
-        if n_rows > self.table.capacity or n_rows <= _FEW_ROWS:
+        few = max(_FEW_ROWS, _FEW_ROWS_PER_BLOCK * len(self.table.blocks))
+        if n_rows > self.table.capacity or n_rows <= few:
             return n_rows <= self.table.capacity
         threads = self.workers.threads
         if self.terms.rules.max_depth - depth < _LEVELS_WORTH_A_MOVE:
@@ -109,7 +120,7 @@ class _Growth:
         table, cuts = self.table, {}
         progress.report(f"Growing level {self.nodes[nodes[0]].depth + 1}")
         if not self.keys:
-            self.keys = self.workers.keep([lazy(keyed, b, table.setting) for b in table.blocks])
+            self.keys = self.workers.keep(self._each(keyed, table.blocks, self.runs))
         layout = table.schema.columns, table.problem.tie_order, table.scale, self.terms
         requests = {node: first_request(self.nodes[node].summary, *layout) for node in nodes}
         while requests:
@@ -128,14 +139,11 @@ class _Growth:
     def _ask(self, requests: dict[int, Request], blocks: list[Lazy]) -> Any:
         """One pass over the blocks, or over their keys."""
         table = self.table
-        tallies = [
-            lazy(tally_block, block, runs, table.setting, requests=requests)
-            for block, runs in zip(blocks, self.runs, strict=True)
-        ]
+        tallies = self._each(tally_block, blocks, self.runs, requests=requests)
         # Each worker sums its own first, so that little has to travel.
         sums = [
             merged(merge_tallies, [tallies[index] for index in indices])
-            for indices in self.workers.by_holder(blocks)
+            for indices in self.workers.by_holder(blocks).values()
         ]
         summed = merged(merge_tallies, sums)
         answers = lazy(decide_all, summed, table.setting, requests=requests, terms=self.terms)
@@ -145,12 +153,8 @@ class _Growth:
         """Send the rows to the children, and return those."""
         table, first = self.table, len(self.nodes)
         numbered = {node: (cuts[node], first + 2 * turn) for turn, node in enumerate(sorted(cuts))}
-        shares = self._renew(
-            [
-                lazy(part_block, block, runs, table.setting, cuts=numbered, closed=closed)
-                for block, runs in zip(table.blocks, self.runs, strict=True)
-            ]
-        )
+        runs = self._each(part_block, table.blocks, self.runs, cuts=numbered, closed=closed)
+        shares = self._renew(runs)
         for node, (cut, left) in numbered.items():
             depth, _, promise = self.nodes[node]
             for child in left, left + 1:
@@ -185,10 +189,7 @@ class _Growth:
         )
         largest_first = sorted(sizes.items(), key=lambda pair: -pair[1])
         groups = list(_batches(largest_first, room))
-        dealt = [
-            lazy(_deal, block, runs, groups=groups)
-            for block, runs in zip(table.blocks, self.runs, strict=True)
-        ]
+        dealt = self._each(_deal, table.blocks, self.runs, groups=groups)
         tasks = [
             lazy(_grow_nodes, table.setting, *hand, limits=[self._limits_below(n) for n in group])
             for group, hand in zip(groups, transposed(table, dealt, len(groups)), strict=True)
@@ -227,7 +228,7 @@ def transposed(table: Spread, dealt: list[Lazy], count: int) -> list[list[Lazy]]
     return [items[index::count] for index in range(count)]
 
 
-def _deal(block: Block, runs: Runs, *, groups: list[list[int]]) -> list[list[Block]]:
+def _deal(block: Block, runs: Runs, _: Setting, *, groups: list[list[int]]) -> list[list[Block]]:
     none = np.empty(0, np.uint32)
     return [[block.take(runs.rows.get(node, none)) for node in group] for group in groups]
 

@@ -104,11 +104,10 @@ def spread(
     scale = Scale.of(columns, census.witnesses, census.sample)
     setting = constant(Setting(Goal(criterion, schema.class_counts), columns, scale))
     classes = constant(census.output.classes)
-    blocks = [
-        lazy(_as_block, piece, setting, classes, units=units)
-        for piece, size in zip(pieces, sizes, strict=True)
-        if size
-    ]
+    pieces = [piece for piece, size in zip(pieces, sizes, strict=True) if size]
+    blocks = workers.beside(
+        pieces, lambda index: lazy(_as_block, pieces[index], setting, classes, units=units)
+    )
     setting, *blocks = workers.keep([setting, *blocks])
     # A task holds its rows as they arrive, as one table, and as ranks.
     row_bytes = len(columns) * (2 * census.sample.itemsize + 4) + _GROWER_BYTES_PER_ROW

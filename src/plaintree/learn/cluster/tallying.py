@@ -70,7 +70,7 @@ class Runs(NamedTuple):
 Tallies: TypeAlias = dict[int, Tally]  # by node
 
 
-def keyed(block: Block, setting: Setting) -> Block:
+def keyed(block: Block, _: Runs, setting: Setting) -> Block:
     """The block with keys for its cells."""
     return block._replace(cells=_keys_of(block.cells, range(len(block.cells)), setting))
 
@@ -170,7 +170,7 @@ def _merge(tallies: list[Tally]) -> Tally:
     return Tally(buckets, listings)
 
 
-def start_runs(block: Block, setting: Setting, rows: Array | None = None) -> Runs:
+def start_runs(block: Block, rows: Array | None, setting: Setting) -> Runs:
     """The root, node 0, with these rows or else all."""
     rows = np.arange(len(block.targets)) if rows is None else rows
     runs = Runs({}, {})

@@ -79,13 +79,25 @@ class Workers:
         """Put a value on a worker. No task makes it, so it is lost if that worker is."""
         return require("dask", "dask").delayed(self._client.scatter([value], hash=False)[0])
 
-    def by_holder(self, kept: Sequence[Lazy]) -> list[list[int]]:
-        """The indices of these results, grouped by the worker that holds them."""
+    def beside(self, kept: Sequence[Lazy], task: Callable[[int], Lazy]) -> list[Lazy]:
+        """`task(index)` for each of these results, on the worker that holds it if that lives.
+
+        Left to itself, Dask evens out its queues by moving blocks, pass after pass.
+        """
+        annotate, tasks = require("dask", "dask").annotate, [None] * len(kept)
+        for holder, indices in self.by_holder(kept).items():
+            with annotate(workers=holder and [holder], allow_other_workers=True):
+                for index in indices:
+                    tasks[index] = task(index)
+        return tasks
+
+    def by_holder(self, kept: Sequence[Lazy]) -> dict[str | None, list[int]]:
+        """The indices of these results, by the worker that holds them."""
         self.finish(kept)
         holders, groups = self._client.who_has(list(kept)), defaultdict(list)
         for index, each in enumerate(kept):
-            groups[min(holders.get(each.key, ()), default="")].append(index)
-        return list(groups.values())
+            groups[min(holders.get(each.key, ()), default=None)].append(index)
+        return groups
 
     def finish(self, kept: Sequence[Lazy]) -> None:
         """Wait for tasks that `keep` started."""
