@@ -95,9 +95,9 @@ def spark(folder, fresh):
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",
     }
-    tree = DecisionTreeClassifier(labelCol="y", maxDepth=DEPTH)
-    assembler = VectorAssembler(inputCols=COLUMNS, outputCol="features")
     with SparkSession.builder.config(map=settings).getOrCreate() as session:
+        tree = DecisionTreeClassifier(labelCol="y", maxDepth=DEPTH)
+        assembler = VectorAssembler(inputCols=COLUMNS, outputCol="features")
 
         def read(path):
             return assembler.transform(session.read.parquet(str(path))).select("features", "y")

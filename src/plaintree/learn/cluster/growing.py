@@ -37,6 +37,7 @@ Item = TypeVar("Item")
 
 _FEW_ROWS = 2**16  # are grown sooner than they are shared out
 _FEW_ROWS_PER_BLOCK = 2**12  # weigh little more than their buckets
+_LARGEST_SHARE = 0.6  # of the rows that fall to one thread
 _MOST_LISTED = 2**20
 _CELLS_PER_PASS = 2**21  # in the buckets of one block
 _LEVELS_WORTH_A_MOVE = 3
@@ -113,8 +114,8 @@ class _Growth:
         if self.terms.rules.max_depth - depth < _LEVELS_WORTH_A_MOVE:
             return False
         # Every thread should get a share, but lopsided splits might put that off for ever.
-        is_a_share = n_rows * threads <= 0.6 * self.nodes[0].summary.n_rows or threads == 1
-        return is_a_share or depth > threads.bit_length() + 2
+        is_a_share = n_rows * threads <= _LARGEST_SHARE * self.nodes[0].summary.n_rows
+        return is_a_share or threads == 1 or depth > threads.bit_length() + 2
 
     def _find_cuts(self, nodes: list[int]) -> dict[int, Cut]:
         table, cuts = self.table, {}

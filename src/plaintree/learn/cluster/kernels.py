@@ -17,21 +17,28 @@ from plaintree.learn.cluster.keys import EDGE_BITS, N_SLOTS, OUTER_BUCKETS
 from plaintree.model.routing import goes_left
 
 
-@inlined
-def _key(value: float, edges: Floats, slopes: Floats) -> int:
-    edge = unsigned(0)
-    for bit in range(EDGE_BITS - 1, -1, -1):
-        edge += unsigned(edges[edge + unsigned(1 << bit)] <= value) << unsigned(bit)
-    along = (value / 2 - edges[edge] / 2) * slopes[edge] + 1
-    along = along if along < N_SLOTS - 1 else N_SLOTS - 1
-    return signed(edge << unsigned(EDGE_BITS)) + signed(along) * (value > edges[edge])
+_ROWS_IN_FLIGHT = 1024
 
 
 @kernel
 def fill_keys(values: Array, edges: Floats, slopes: Floats, missing: int, keys: Array) -> None:
-    for row in range(len(values)):
-        key = _key(values[row], edges, slopes)
-        keys[row] = key if values[row] == values[row] else missing
+    for start in range(0, len(values), _ROWS_IN_FLIGHT):
+        some, found = values[start : start + _ROWS_IN_FLIGHT], keys[start : start + _ROWS_IN_FLIGHT]
+        for row in range(unsigned(len(some))):
+            found[row] = 0
+        for bits in range(EDGE_BITS - 2, -1, -2):  # all rows take a step before any takes the next
+            stride = unsigned(1 << bits)
+            for row in range(unsigned(len(some))):
+                edge, passed = unsigned(found[row]), unsigned(0)
+                for turn in range(1, 4):
+                    passed += unsigned(edges[edge + stride * unsigned(turn)] <= some[row])
+                found[row] = edge + passed * stride
+        for row in range(unsigned(len(some))):
+            edge, value = unsigned(found[row]), some[row]
+            along = (value / 2 - edges[edge] / 2) * slopes[edge] + 1
+            along = along if along < N_SLOTS - 1 else N_SLOTS - 1
+            key = signed(edge << unsigned(EDGE_BITS)) + signed(along) * (value > edges[edge])
+            found[row] = key if value == value else missing
 
 
 @inlined
@@ -65,49 +72,49 @@ def tally_spans(
     weights: Floats,
     spans: Array,
     buckets: Floats,
+    homes: Array,
 ) -> None:
-    """Add rows of the surveyed node to each span's buckets. A spare last statistic counts them."""
+    """Add rows of the surveyed node to each span's buckets. A spare last statistic counts them.
+
+    `homes` has room for a number a row.
+    """
     for place in range(len(rows)):
         criterion.admit(place, targets[place], weights[place])
-    stride, first = unsigned(buckets.shape[1]), unsigned(0)
+    stride, first, n_rows = np.uint32(buckets.shape[1]), np.uint32(0), unsigned(len(rows))
     cells, counted = buckets.reshape(buckets.size), buckets.shape[1] > criterion.width()
     for span in spans:
         column, low, shift, count = keys[span.column], span.low, span.shift, span.count
-        for place in range(len(rows)):
-            at = (first + _bucket(column[rows[place]], missing, low, shift, count)) * stride
-            criterion.tally(cells, at, place, weights[place])
-            if counted:
-                cells[at + stride - unsigned(1)] += 1
-        first += unsigned(count + OUTER_BUCKETS)
+        for place in range(n_rows):
+            homes[place] = column[rows[place]]
+        for place in range(n_rows):  # apart, so that it vectorises
+            homes[place] = np.uint32(_bucket(homes[place], missing, low, shift, count) + first)
+        for place in range(n_rows):
+            criterion.tally(cells, unsigned(homes[place]) * stride, place, weights[place])
+        for place in range(n_rows * unsigned(counted)):
+            cells[unsigned(homes[place]) * stride + stride - unsigned(1)] += 1
+        first = np.uint32(first + count + OUTER_BUCKETS)
 
 
 @kernel
 def part_rows(
-    nodes: Array,
-    levels: Array,
-    values: Array,
-    edges: Floats,
-    slopes: Floats,
-    rows: Array,
-    sides: Array,
+    nodes: Array, levels: Array, values: Array, keys: Array, rows: Array, sides: Array
 ) -> tuple[int, float, float]:
-    """Deal the rows to the two `sides` by the first node's question, about keys if given `edges`.
+    """Deal the rows to the two `sides` by the first node's question, about `keys` if there are any.
 
     Returns how many went left, the highest value there, and the lowest on the right.
     """
     node, n_left, n_right = nodes[0], unsigned(0), unsigned(0)
     neighbours = -np.inf, np.inf
     for place in range(len(rows)):
-        value = asked = np.float64(values[rows[place]])
-        if len(edges) and value == value:
-            asked = _key(value, edges, slopes)
-        left = goes_left(node, levels, asked)
+        value = np.float64(values[place])
+        left = goes_left(node, levels, keys[place] if len(keys) and value == value else value)
         sides[0, n_left] = sides[1, n_right] = rows[place]
         n_left, n_right = n_left + unsigned(left), n_right + unsigned(not left)
-        if left & (value > neighbours[0]):
-            neighbours = value, neighbours[1]
-        if (not left) & (value < neighbours[1]):
-            neighbours = neighbours[0], value
+        below, above = value if left else -np.inf, np.inf if left else value
+        neighbours = (
+            below if below > neighbours[0] else neighbours[0],
+            above if above < neighbours[1] else neighbours[1],
+        )
     return signed(n_left), neighbours[0], neighbours[1]
 
 

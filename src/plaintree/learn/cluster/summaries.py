@@ -53,11 +53,13 @@ class Summary(NamedTuple):
         return found
 
 
-def summarize(goal: Goal, targets: Array, weights: Floats) -> Summary:
+def summarize(goal: Goal, targets: Array, weights: Floats | None) -> Summary:
     """Of one row or more."""
-    squared = float(np.einsum("i,i", weights, weights))
+    squared = float(len(targets) if weights is None else np.einsum("i,i", weights, weights))
     if goal.class_counts:
-        return Summary(len(targets), np.bincount(targets, weights, goal.class_counts[0]), squared)
+        by_class = np.bincount(targets, weights, goal.class_counts[0])
+        return Summary(len(targets), by_class.astype(np.float64), squared)
+    weights = np.ones(len(targets)) if weights is None else weights
     criterion, _, mean, _ = _survey(goal, targets, weights)
     total, cost = criterion.node["weight"].copy(), float(criterion.node["cost"][0])
     remainder = float(np.einsum("i,i", weights, targets - mean) / total[0])

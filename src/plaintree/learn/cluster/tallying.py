@@ -13,8 +13,6 @@ from plaintree.learn.cluster.spread import Setting
 from plaintree.learn.cluster.summaries import Summary, summarize
 from plaintree.model.nodes import FLAG_BITS, NODE
 
-_NO_EDGES = np.empty(0)
-
 
 class Request(NamedTuple):
     """The buckets that the search of one node needs next."""
@@ -120,7 +118,7 @@ def _tally(keys: Block, rows: Array, setting: Setting, request: Request) -> Tall
     )
     missing = int(np.iinfo(keys.cells.dtype).max)
     kernels.tally_spans(
-        criterion, keys.cells, missing, rows, targets, weights, request.spans, buckets
+        criterion, keys.cells, missing, rows, targets, weights, request.spans, buckets, rows.copy()
     )
     return Tally(buckets, {})
 
@@ -195,11 +193,10 @@ def part_block(
             continue
         (column, flags, levels, _, highest, by_key), child = cuts[node]
         question = np.array([(highest, column << FLAG_BITS | flags, 0)], NODE)
-        edges = setting.scale.edges[column] if by_key else _NO_EDGES
+        values = block.cells[column].take(rows)
+        keys = _keys_of(values[None, : len(rows) * by_key], [column], setting)[0]
         sides = np.empty((2, len(rows)), np.uint32)
-        n_left, below, above = kernels.part_rows(
-            question, levels, block.cells[column], edges, setting.scale.slopes[column], rows, sides
-        )
+        n_left, below, above = kernels.part_rows(question, levels, values, keys, rows, sides)
         _add_run(parted, child, sides[0, :n_left].copy(), below, block, setting)
         _add_run(parted, child + 1, sides[1, : len(rows) - n_left].copy(), above, block, setting)
     return parted
@@ -209,7 +206,8 @@ def _add_run(
     runs: Runs, node: int, rows: Array, nearest: float, block: Block, setting: Setting
 ) -> None:
     if len(rows):
-        summary = summarize(setting.goal, block.targets.take(rows), block.weights_at(rows))
+        weights = None if block.weights is None else block.weights.take(rows)
+        summary = summarize(setting.goal, block.targets.take(rows), weights)
         runs.rows[node], runs.news[node] = rows, Share(summary, nearest)
 
 

@@ -18,7 +18,7 @@ LOCAL = "local"
 ROWS_PER_TASK = "plaintree.rows-per-task"  # a Dask setting that overrides `Workers.capacity`
 
 _LOOPBACK = "127.0.0.1"
-_FAN_IN = 8
+_FAN_IN = 12
 _TASK_SHARE = 0.15  # of a thread's memory; Dask fills most of the rest before it spills
 _MEMORY_IF_UNLIMITED = 2**32
 _MOST_ROWS_PER_TASK = 2**24
