@@ -106,7 +106,7 @@ def spark(folder, fresh):
         from_files = best_seconds(lambda: tree.fit(read(folder)), runs=1)
         cached, models = read(folder).cache(), []
         cached.count()
-        from_memory = best_seconds(lambda: models.append(tree.fit(cached)), runs=1)
+        from_memory = best_seconds(lambda: models.append(tree.fit(cached)), runs=3, budget=8)
         fresh.to_parquet(folder / "fresh.parquet")
         right = models[0].transform(read(folder / "fresh.parquet")).where("prediction = y").count()
     return from_memory, from_files, right / len(fresh)
