@@ -99,7 +99,8 @@ def run_spreading(
         nonlocal running
         while True:
             with changed:
-                changed.wait_for(lambda: waiting or not running)
+                while running and not waiting:
+                    changed.wait()
                 if not waiting:
                     return
                 task, running = waiting.pop(), running + 1

@@ -70,10 +70,10 @@ class Problem:
         """The targets as criteria read them: scaled, or with classes numbered across outputs."""
         if not self.class_counts:
             scaled = self.targets if self.target_scale == 1 else self.targets / self.target_scale
-            return np.require(scaled, np.float64, "CAW")
+            return np.require(scaled, np.float64, ["C", "A", "W"])
         several = len(self.class_counts) > 1
         labels = self.targets + np.cumsum((0, *self.class_counts[:-1])) if several else self.targets
-        return np.require(labels, np.uint32, "CAW")
+        return np.require(labels, np.uint32, ["C", "A", "W"])
 
     @cached_property
     def _target_ranks(self) -> Array | None:

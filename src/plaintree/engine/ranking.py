@@ -1,6 +1,6 @@
 """Rank a table's columns once, for any number of trees."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,9 +88,7 @@ def _rank_by_sorting(block: Array, first: int, ranks: Ranks, indices: Array) -> 
             rank_sorted(block, first, ranks, unfinished, row_bits, by_value)
 
 
-def _described(
-    column: Column, facts: tuple[float, float, int, int, int, bool, bool, bool]
-) -> Column:
+def _described(column: Column, facts: Any) -> Column:
     low, high, distinct, _, has_missing, _, whole, midnights, *_ = facts
     name, kind, levels, zoned, spelling = column[:5]
     if kind in (Kind.NUMBER, Kind.FLOAT32) and whole and max(-low, high) <= 2**53:

@@ -117,14 +117,14 @@ class Forest:
 def likeliest(shares: Floats, class_counts: tuple[int, ...]) -> Array:
     """For each row of answers, the index of each output's likeliest class; the first, in a tie."""
     if len(class_counts) == 1:
-        return shares.argmax(axis=1)[:, None]  # type: ignore[no-any-return]
+        return shares.argmax(axis=1)[:, None]
     parts = np.split(shares, np.cumsum(class_counts[:-1]), axis=1)
     return np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
 
 def _joined(arrays: Sequence[Array]) -> Array:
     if len(arrays) == 1:
-        return np.require(arrays[0], requirements="CAW")
+        return np.require(arrays[0], requirements=["C", "A", "W"])
     # As bytes, since NumPy copies records field by field.
     joined = np.concatenate([np.ascontiguousarray(array).view(np.uint8) for array in arrays])
     return joined.view(arrays[0].dtype)

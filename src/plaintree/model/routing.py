@@ -45,7 +45,8 @@ def level_masks(levels: Array) -> Array:
     """At the start of each counted list, a bit for each of its levels below 64. Never empty."""
     padded = np.append(levels, 0).astype(np.uint64)
     running = np.cumsum((padded < 64) * (np.uint64(1) << padded % 64))
-    return running.take(np.arange(len(padded)) + padded.astype(np.intp), mode="clip") - running
+    ends = running.take(np.arange(len(padded)) + padded.astype(np.intp), mode="clip")
+    return np.asarray(ends - running)
 
 
 @inlined

@@ -185,5 +185,5 @@ class ManyOutputGini(Gini):
         return False
 
 
-class ManyOutputEntropy(Entropy, ManyOutputGini):
+class ManyOutputEntropy(Entropy, ManyOutputGini):  # type: ignore[misc]
     pass

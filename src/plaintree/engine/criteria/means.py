@@ -203,7 +203,7 @@ class ManyOutputSquaredError(SquaredError):
         return False
 
 
-class ManyOutputPoisson(ManyOutputSquaredError, Poisson):
+class ManyOutputPoisson(ManyOutputSquaredError, Poisson):  # type: ignore[misc]
     """A side that is impossible for any output has its weight negated, until a row mends it."""
 
     def add_row(self, side: Side, vector: Floats, place: int, weight: float) -> Side:
