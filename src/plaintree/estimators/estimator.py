@@ -47,7 +47,9 @@ class Estimator(
 
     def _keep(self, arguments: Mapping[str, Any]) -> None:
         """Store each argument of `__init__`, given as its `locals()`, under its own name."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Learn from a table as it is.

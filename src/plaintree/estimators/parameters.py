@@ -30,18 +30,22 @@ def is_whole(value: Any) -> bool:
     return type(value) is int or isinstance(value, Integral)
 
 
+def _is_real(value: Any) -> bool:
+    return isinstance(value, float | Real)
+
+
 def whole(least: int) -> Takes:
     return Takes(lambda v: is_whole(v) and v >= least, f"a whole number from {least}")
 
 
 def number(least: float, most: float = math.inf) -> Takes:
     words = f"a number from {least}" + (f" to {most}" if most < math.inf else "")
-    return Takes(lambda v: isinstance(v, float | Real) and least <= v <= most, words)
+    return Takes(lambda v: _is_real(v) and least <= v <= most, words)
 
 
 def share(admits: Callable[[Any], bool], bound: str) -> Takes:
     return Takes(
-        lambda v: isinstance(v, float | np.floating) and v > 0 and admits(v),
+        lambda v: isinstance(v, float | np.floating) and float(v) > 0 and admits(v),
         f"a fraction above 0.0{bound}",
     )
 

@@ -42,7 +42,7 @@ def score_answers(
         ratios = (shares * errors).sum(axis=0) / variances
         influences = (shares * (errors - ratios * spreads) / variances).mean(axis=1)  # delta method
         value, reach = 1 - ratios.mean(), Z_95 * np.sqrt(repeats * np.square(influences).sum())
-        figures = value, value - reach, min(1, value + reach)
+        figures = value, value - reach, np.minimum(1, value + reach)
     value, least, most = map(float, figures)
     return Score("accuracy" if class_counts else "R²", value, least, most, float(baseline), method)
 

@@ -70,9 +70,9 @@ def as_level(value: Any) -> Level | None:
     if isinstance(value, _BOOLEANS):
         return bool(value)
     if isinstance(value, Real | Decimal) and not isinstance(value, _DURATIONS):
-        return (
-            int(value) if isinstance(value, Integral) or float(value).is_integer() else float(value)
-        )
+        number: Any = value
+        is_whole = isinstance(value, Integral) or float(number).is_integer()
+        return int(number) if is_whole else float(number)
     if isinstance(value, (*_TIMES, *_DURATIONS, dt.time)):
         return time_texts(np.array([_as_numpy_time(value)]))[0]
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
