@@ -200,3 +200,5 @@ def test_editing_the_list_of_trees_edits_the_forest():
     forest.fit(X, Y)
     trees.pop()
     assert len(forest) == 4
+    with pytest.raises(PlaintreeError, match="fitted plaintree trees"):
+        forest.estimators_.append(other)

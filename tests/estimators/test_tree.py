@@ -258,3 +258,17 @@ def test_times_as_levels_match_in_any_form(times):
         for rows in forms:
             assert tree.predict(rows).tolist() == [0, 1, 2]
             assert [tree.predict(rows[row : row + 1])[0] for row in range(3)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("constraints", [[1, 0, 0, 0], [1, -1, 0, 0], [1, 1, 1, 1]])
+def test_constrained_trees_are_scikit_learns(constraints, rng):
+    from sklearn import tree as theirs
+
+    X = rng.normal(size=(400, 4)).astype(np.float32)
+    y, weights = X[:, 0] + X[:, 2] + rng.normal(size=400), rng.random(400)
+    choices = {"max_depth": 4, "min_samples_leaf": 10, "monotonic_cst": constraints}
+    ours, wanted = (
+        kind(**choices).fit(X, y, weights).predict(X)
+        for kind in (DecisionTreeRegressor, theirs.DecisionTreeRegressor)
+    )
+    assert ours == pytest.approx(wanted)

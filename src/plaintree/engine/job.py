@@ -50,7 +50,8 @@ class Job:
         self.rows_settled = 0
         self._largest = int(sizes.max())
         self._idle_benches = [self._new_bench()]
-        self.effort = 1 if self._idle_benches[0].criterion.adds_buckets() else 32  # for each cell
+        by_row = 128 if problem.criterion == "absolute_error" else 32
+        self.effort = 1 if self._idle_benches[0].criterion.adds_buckets() else by_row  # a cell
 
     def run(self, waiting: Array, mode: int, columns: Array | None = None) -> tuple[Output, Array]:
         """Call the kernel once. What it grew, and what still waits, the next node last."""

@@ -34,11 +34,12 @@ def is_allowed(
     criterion: Criterion, search: Any, left: Side, right: Side, on_left: float, on_right: float
 ) -> bool:
     """Whether a cut whose sides predict `on_left` and `on_right` keeps all but `min_rows`."""
+    # As in scikit-learn, a free column's cut may pass the bounds, and its answers are then clipped.
+    within = (search.lowest <= min(on_left, on_right)) & (max(on_left, on_right) <= search.highest)
     return bool(
         (min(criterion.weight(left), criterion.weight(right)) >= search.min_weight)
         & (criterion.is_possible(left) & criterion.is_possible(right))
-        & (search.lowest <= min(on_left, on_right))
-        & (max(on_left, on_right) <= search.highest)
+        & (within | (search.trend == 0))
         & ((on_right - on_left) * search.trend >= 0)
     )
 

@@ -14,7 +14,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.errors import PlaintreeError, warn
 from plaintree.estimators.estimator import Estimator
 from plaintree.estimators.parameters import ParameterError, draw_seeds, is_whole
-from plaintree.estimators.tree import GrownTree, paths_to, pruned
+from plaintree.estimators.tree import GrownTree, SingleTree, paths_to, pruned
 from plaintree.estimators.tree_list import TreeList
 from plaintree.model.findings import Findings
 from plaintree.model.forest import Forest
@@ -88,6 +88,8 @@ class Bagged(Estimator):
         model = self._model
         if not len(estimators):
             raise PlaintreeError("A forest needs at least one tree.")
+        if not all(isinstance(each, SingleTree) for each in estimators):
+            raise PlaintreeError("A forest's estimators_ must all be fitted plaintree trees.")
         schema = model.schema
         for other in {id(each._model.schema): each._model.schema for each in estimators}.values():
             schema = merge_schemas(schema, other)
