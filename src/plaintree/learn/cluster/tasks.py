@@ -162,7 +162,14 @@ def connected(address: str) -> Iterator[Any]:
     """A client of the scheduler at this address, or of new worker processes for "local"."""
     distributed = require("distributed", "dask")
     if address == LOCAL:
-        with local_client(threads_per_worker=1) as client:
+        with ExitStack() as stack:
+            try:
+                client = stack.enter_context(local_client(threads_per_worker=1))
+            except RuntimeError as error:
+                raise PlaintreeError(
+                    f"The worker processes did not start ({error}). Each imports your script, so "
+                    'keep its work under `if __name__ == "__main__":`.'
+                ) from error
             yield client
         return
     try:
