@@ -16,7 +16,6 @@ from plaintree.jit import inlined, kernel, signed, unsigned
 from plaintree.learn.cluster.keys import EDGE_BITS, N_SLOTS, OUTER_BUCKETS
 from plaintree.model.routing import goes_left
 
-
 _ROWS_IN_FLIGHT = 1024
 
 
