@@ -61,8 +61,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         self._cache_file._data_name = lambda _: self._data_name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first imports all that compiling takes, SciPy included.
         with suppress(Exception):
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

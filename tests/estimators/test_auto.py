@@ -133,3 +133,17 @@ def test_every_estimator_has_a_summary_in_which_names_stay_text(customers):
         assert "no expected score" in text
         assert r"a\x1b[31m\n<b>" in text
         assert "<b>" not in text._repr_html_()
+
+
+def test_a_large_full_tree_is_scored_on_a_held_out_fifth(rng):
+    # A full tree repeats a training row's label, which is right in 0.9² + 0.1² of new rows.
+    x = rng.random(200_000)
+    frame = pl.DataFrame({"x": x, "y": (x > 0.5) ^ (rng.random(len(x)) < 0.1)})
+    model = plaintree.fit(frame, "y", prune="none")
+    score = model.model_.findings.score
+    assert score.method == "a held-out fifth"
+    assert score.value == pytest.approx(0.82, abs=0.01)
+    assert score.high - score.low == pytest.approx(
+        2 * 1.96 * (0.82 * 0.18 / 40_000) ** 0.5, rel=0.2
+    )
+    assert model.score(frame) == 1

@@ -22,7 +22,8 @@ from plaintree.estimators.screening import FEWEST_ROWS, Screened, screen
 from plaintree.estimators.splitting import validate
 from plaintree.model.findings import Score
 from plaintree.model.model import Model
-from plaintree.table.sources import Source, is_dask, is_path, nearest, open_source
+from plaintree.phrases import nearest
+from plaintree.table.sources import Source, is_dask, is_path, open_source
 from plaintree.views.summary import figure
 
 _READING = ("missing", "sheet", "encoding", "separator", "header", "decimal", "dates")

@@ -9,7 +9,7 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.errors import PlaintreeError
-from plaintree.table.sources import nearest
+from plaintree.phrases import nearest
 
 
 class ParameterError(PlaintreeError, TypeError):

@@ -9,13 +9,13 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.errors import DataError
+from plaintree.phrases import some
 from plaintree.table.cells import Cells
 from plaintree.table.encoding import for_each_column
 from plaintree.table.levels import used_levels
 from plaintree.table.schema import Kind
 from plaintree.table.sources import Source
 from plaintree.views.numerals import counted
-from plaintree.views.wording import listed
 
 FEWEST_ROWS = 30  # with fewer, every column looks like an id, and no score means much
 
@@ -133,5 +133,4 @@ def _take(cells: Cells, rows: Array) -> Cells:
 
 
 def _some(names: list[str]) -> str:
-    more = [f"{len(names) - _NAMED:,} more"] * (len(names) > _NAMED)
-    return listed([name or '""' for name in names[:_NAMED]] + more, "and")
+    return some((name or '""' for name in names), most=_NAMED)

@@ -8,12 +8,13 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.errors import DataError, warn
+from plaintree.phrases import hint, nearest, some
 from plaintree.table.cells import CellError, Cells, from_objects
 from plaintree.table.encoding import for_each_column, parse_levels
 from plaintree.table.levels import LevelFinder, as_category, recode, used_levels
 from plaintree.table.schema import Column, Kind, Level, Schema
 from plaintree.table.series import from_polars
-from plaintree.table.sources import Source, hint, nearest, only_row, open_source
+from plaintree.table.sources import Source, only_row, open_source
 from plaintree.table.spelling import numbers_among
 from plaintree.table.table import Table
 
@@ -122,7 +123,7 @@ class Reader:
         if absent := [name for name in self._names if name not in index_of]:
             spare = sorted(set(names) - set(self._names), key=index_of.__getitem__)
             others = f" (and {len(absent) - 1:,} more of its columns)" if absent[1:] else ""
-            advice = hint(absent[0], spare if nearest(absent[0], spare) else names)
+            advice = hint(absent[0], names, spare)
             raise DataError(
                 f"The model needs the column {absent[0]!r}{others}, which is not in "
                 f"{source.origin}. {advice}"
@@ -166,8 +167,7 @@ def _describe_unseen(column: Column, levels: list[Level]) -> str:
     for level in levels[:_UNSEEN_SHOWN]:
         meant = nearest(level, known) if isinstance(level, str) else None
         shown.append(repr(level) if meant is None else f"{level!r} (did you mean {meant!r}?)")
-    more = f" and {len(levels) - len(shown):,} more" if len(levels) > len(shown) else ""
-    return f"Column {column.name!r}: {', '.join(shown)}{more}."
+    return f"Column {column.name!r}: {some(shown, len(levels), _UNSEEN_SHOWN)}."
 
 
 def _as_ordered(cells: Cells, column: Column) -> Array:

@@ -2,19 +2,17 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plaintree.errors import DataError
+from plaintree.phrases import hint
 from plaintree.table.cells import Cells, from_array, from_objects
 from plaintree.table.schema import Kind, Schema
 from plaintree.table.series import from_pandas, from_polars
 from plaintree.table.spelling import Spelling
-
-_NAMES_SHOWN = 12
 
 
 class Source(NamedTuple):
@@ -44,20 +42,6 @@ class Source(NamedTuple):
     def pick(self, indices: Sequence[int]) -> "Source":
         names = self.names and [self.names[index] for index in indices]
         return self._replace(names=names, parts=[self.parts[i] for i in indices], matrix=None)
-
-
-def nearest(text: str, known: Iterable[str]) -> str | None:
-    """The known spelling that `text` most likely meant."""
-    folded = {each.strip().casefold(): each for each in known}
-    matches = get_close_matches(text.strip().casefold(), folded, n=1)
-    return folded[matches[0]] if matches else None
-
-
-def hint(name: str, names: Sequence[str]) -> str:
-    if (meant := nearest(name, names)) is not None:
-        return f"Did you mean {meant!r}?"
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return f"The columns are {', '.join(map(repr, names[:_NAMES_SHOWN]))}{more}."
 
 
 def is_a(data: Any, module: str, name: str) -> bool:

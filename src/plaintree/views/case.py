@@ -10,8 +10,8 @@ from plaintree.errors import DataError, PlaintreeError
 from plaintree.model.conditions import Condition
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
+from plaintree.phrases import hint
 from plaintree.table.schema import Column, Kind
-from plaintree.table.sources import hint
 from plaintree.table.table import Table
 from plaintree.views import wording
 from plaintree.views.numerals import is_of_type

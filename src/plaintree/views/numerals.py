@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from plaintree.phrases import counted as counted
 from plaintree.table.schema import MICROSECONDS_PER_DAY, Column, Kind
 
 _DURATION_UNITS = (("d", MICROSECONDS_PER_DAY), ("h", 3_600_000_000), ("min", 60_000_000))
@@ -35,11 +36,6 @@ def percent(share: float) -> str:
     if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """`1 row`, `1,200 rows`."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
 
 
 def quantity(column: Column, value: float) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from plaintree.model.findings import Score
 from plaintree.model.model import Model
+from plaintree.phrases import some
 from plaintree.views.answers import FEW_ROWS, answers_of
 from plaintree.views.display import Text
 from plaintree.views.numerals import counted, percent, rounded
@@ -138,7 +139,7 @@ def _important_columns(model: Model) -> Iterator[str]:
             f"{visible(model.schema.columns[index].name)} {percent(totals[index] / totals.sum())}"
             for index in used[:_NAMED]
         ]
-        yield f"Columns that matter, by impurity removed: {_some(names, len(used))}."
+        yield f"Columns that matter, by impurity removed: {some(names, len(used), _NAMED)}."
 
 
 def _thin_leaves(model: Model) -> Iterator[str]:
@@ -148,10 +149,6 @@ def _thin_leaves(model: Model) -> Iterator[str]:
     thin = np.flatnonzero(tree.is_leaf & (tree.n_node_samples < FEW_ROWS))
     if len(thin):
         names = [f"[{node}] {counted(tree.n_node_samples[node], 'row')}" for node in thin[:_NAMED]]
-        yield f"Leaves that rest on few rows, and prove little: {_some(names, len(thin))}."
+        yield f"Leaves that rest on few rows, and prove little: {some(names, len(thin), _NAMED)}."
     else:
         yield f"The smallest leaf rests on {counted(tree.leaf_rows.min(), 'row')}."
-
-
-def _some(names: Sequence[str], count: int) -> str:
-    return ", ".join(names) + f" and {count - len(names):,} more" * (count > len(names))

@@ -5,11 +5,12 @@ The results are plain text on one line. Escaping them for a page or a picture is
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from plaintree.model.conditions import Condition, Interval, LevelSet, Split
+from plaintree.phrases import listed as listed
 from plaintree.table.schema import Column, Kind
 from plaintree.views.numerals import counted, number, quantity, threshold
 
@@ -56,11 +57,6 @@ def cell(column: Column, value: float) -> str:
     if not column.is_categorical:
         return quantity(column, value)
     return label(column.levels[int(value)]) if value < len(column.levels) else UNSEEN
-
-
-def listed(items: Sequence[str], conjunction: str = "or") -> str:
-    """`a`, `a or b`, `a, b or c`."""
-    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def condition(

@@ -34,6 +34,12 @@ def ordered(kind=Kind.NUMBER, **spelling):
         (category("1", "2"), "2.0", "2"),
         (category(1, 2), "2.0", 2),
         (category("No", "Yes"), " YES", "Yes"),
+        (category("No", "Yes"), "TRUE", "Yes"),
+        (category("No", "Yes"), "n", "No"),
+        (category("F", "M"), "0", "0"),
+        (ordered(form="1.2K"), "3M", 3e6),
+        (ordered(form="1,234.5 sq ft"), "900 sq ft", 900),
+        (ordered(Kind.DATE), "2011-12", date(2011, 12, 1)),
         (category("a", "A"), "A", "A"),
         (category("NA", "US"), "NA", "NA"),
         (category("NA", "US"), " NA ", "NA"),
@@ -133,3 +139,9 @@ def test_parquet_comes_in_batches(tmp_path, monkeypatch):
     pl.DataFrame({"x": range(10)}).write_parquet(tmp_path / "t.parquet")
     batches = read_batches(tmp_path / "t.parquet", schema_of(Column("x")))
     assert [batch.frame["x"].to_list() for batch in batches] == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9]]
+
+
+def test_a_share_is_not_taken_for_a_percentage(read, refusal):
+    schema = schema_of(ordered(Kind.INTEGER, form="1,234.5 %"))
+    assert "'0.6' in line 2" in refusal("x\n0.6\n", schema=schema)
+    assert read("x\n0.6%\n", schema=schema)["x"] == [0.6]

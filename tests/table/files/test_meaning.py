@@ -38,6 +38,29 @@ COLUMNS = [
     (["EUR 5", "EUR 6"], [5, 6]),
     (["12.5%", "3 %", "(1%)"], [12.5, 3.0, -1.0]),
     (["(5)", "6-", "\u22127", "\uff11\uff12"], [-5, -6, -7, 12]),
+    (["12,-", "1.300,-- €", "14,50"], [12.0, 1300.0, 14.5]),
+    (["1.2K", "3M", "500"], [1200.0, 3e6, 500.0]),
+    (["$45K", "$1.5B", "-$2k"], [45e3, 1.5e9, -2e3]),
+    (["4K", "8K", "3M"], ["4K", "8K", "3M"]),
+    ([f"{n:,} sq ft" for n in range(990, 1010)], list(range(990, 1010))),
+    ([f"{n}yrs" for n in range(20)], list(range(20))),
+    (["192.168.100.200", "172.116.100.100"], ["192.168.100.200", "172.116.100.100"]),
+    (["2024-01", "Mar 2024", "2/2024"], [date(2024, month, 1) for month in (1, 3, 2)]),
+    (["2010-11", "2011-12", "2012-13"], ["2010-11", "2011-12", "2012-13"]),
+    (["31JAN2024", "2024年3月2日"], [JANUARY_31, MARCH_2]),
+    (
+        [
+            "Wed Jan 31 15:00:00 2024",
+            "Jan 31, 2024 at 3:00 PM",
+            "20240131T150000",
+            "2024-01-31 3 pm",
+        ],
+        [datetime(2024, 1, 31, 15)] * 4,
+    ),
+    (
+        ["2024-01-31 05:30:00 EST", "31/Jan/2024:10:30:00 +0000"],
+        [datetime(2024, 1, 31, 10, 30, tzinfo=UTC)] * 2,
+    ),
     (["61 kg", "7.5kg"], [61.0, 7.5]),
     (["1 year", *(f"{n} years" for n in range(2, 20))], list(range(1, 20))),
     (["9007199254740993", "1"], [9007199254740993, 1]),
@@ -190,3 +213,20 @@ def test_a_long_file_reads_as_it_would_in_one_piece(saved, monkeypatch, early, l
     whole = outcome()
     monkeypatch.setattr(text, "BLOCK_BYTES", 5 + 20 * (len(early) + 4))
     assert outcome() == whole
+
+
+def test_nobody_is_born_in_the_future(read):
+    born = read(with_column(["03/15/55", "12/31/85", "01/13/04"], name="Birth date"))["Birth date"]
+    assert [day.year for day in born] == [1955, 1985, 2004]
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("A,1 B,2 North-Total,3 C,4 D,5 Subtotal,9 E,6", [1, 2, 4, 5, 6]),
+        ("Total,7 A,1 B,2 C,4", [1, 2, 4]),
+        ("Shell,1 Esso,2 Total,3 BP,4 Total,5 Aral,6", [1, 2, 3, 4, 5, 6]),
+    ],
+)
+def test_totals_within_the_table_are_skipped_if_they_add_up(read, rows, kept):
+    assert read("shop,sales\n" + rows.replace(" ", "\n"))["sales"] == kept

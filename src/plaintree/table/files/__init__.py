@@ -2,7 +2,8 @@
 
 sources, formats: a file becomes batches of cells (text, dialect, delimited, workbook);
 layout, header: the table is found among titles and footers;
-columns, meaning: each column gets its type (numerals, dates, levels, gaps).
+columns, meaning: each column gets its type (numerals, dates, levels, gaps);
+totals: rows that add up others are left out.
 """
 
 from collections.abc import Iterable, Iterator
@@ -13,14 +14,16 @@ import polars as pl
 
 from plaintree import progress
 from plaintree.errors import DataError
+from plaintree.phrases import some
 from plaintree.table.files.account import account
 from plaintree.table.files.cells import Cells, aligned
 from plaintree.table.files.columns import Meaning
 from plaintree.table.files.gathering import gather
-from plaintree.table.files.meaning import SchemaReader, ends_with_totals, guess_meanings
+from plaintree.table.files.meaning import SchemaReader, guess_meanings
 from plaintree.table.files.names import find_column
 from plaintree.table.files.options import Options
 from plaintree.table.files.sources import Source, files_of, read_cells
+from plaintree.table.files.totals import rows_of_totals
 from plaintree.table.files.weighing import refuse_too_large
 from plaintree.table.schema import Schema
 from plaintree.table.spelling import Spelling
@@ -126,9 +129,10 @@ def interpret(
     if target is not None and target not in meanings:
         raise DataError(f"The target {target!r} is among the ignored columns, or holds lists.")
     frame = pl.DataFrame({name: meaning.values for name, meaning in meanings.items()})
-    if n_rows is None and ends_with_totals(frame):
-        note = f"Skipped {cells.place(frame.height - 1)}, which adds up the rows above it."
-        frame = frame[:-1]
+    if n_rows is None and (totals := rows_of_totals(frame)):
+        places = some(map(cells.place, totals[:4]), len(totals))
+        note = f"Skipped {places}, which add{'s' * (len(totals) == 1)} up other rows."
+        frame = frame.filter(~pl.int_range(frame.height, eager=True).is_in(totals))
         cells = replace(cells, frame=frame, notes=(*cells.notes, note))
     spellings = {
         # What the user calls missing is so in later files too, whichever column it turns up in.

@@ -1,12 +1,13 @@
 """A file's cells before they are given a meaning, and how messages speak of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import polars as pl
 
 from plaintree.errors import DataError
+from plaintree.phrases import shown, some
 
 
 class Origin(NamedTuple):
@@ -46,7 +47,7 @@ class Cells:
     def cite(self, text: pl.Series, chosen: pl.Series) -> str:
         """The first few chosen cells, each with its place."""
         rows = chosen.arg_true()
-        return listed((f"{shown(text[r])} in {self.place(r)}" for r in rows[:3]), len(rows))
+        return some((f"{shown(text[r])} in {self.place(r)}" for r in rows[:3]), len(rows))
 
 
 def aligned(part: Cells, first: Cells) -> Cells:
@@ -54,7 +55,7 @@ def aligned(part: Cells, first: Cells) -> Cells:
     if odd := sorted(set(part.frame.columns) ^ set(first.frame.columns)):
         raise DataError(
             f"{part.file} from {part.place(0)} on does not have the columns of {first.file}: only "
-            f"one of them has {listed(map(shown, odd))}. Give all rows the same columns."
+            f"one of them has {some(map(shown, odd))}. Give all rows the same columns."
         )
     return replace(part, frame=pl.DataFrame([part.frame[name] for name in first.frame.columns]))
 
@@ -73,20 +74,6 @@ def joined(parts: Sequence[Cells]) -> Cells:
         origins=tuple(origin for part in parts for origin in part.origins),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )
-
-
-def shown(text: object) -> str:
-    """A cell or a name in quotes, cut short if it is long."""
-    text = str(text)
-    return repr(text if len(text) <= 50 else text[:47] + "...")
-
-
-def listed(items: Iterable[str], count: int | None = None, most: int = 4) -> str:
-    """ "a, b and c", or "a, b, c, d and 7 more"."""
-    words = list(items)
-    left_out = (count or len(words)) - len(words[:most])
-    words = words[:most] + ([f"{left_out:,} more"] if left_out else [])
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def reason(error: BaseException) -> str:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import polars as pl
 
 from plaintree.errors import DataError
+from plaintree.phrases import shown
 from plaintree.table.files import dates, numerals
-from plaintree.table.files.cells import Cells, shown
+from plaintree.table.files.cells import Cells
 from plaintree.table.files.gaps import GAPS_AMONG_VALUES
 from plaintree.table.files.levels import match_levels, parse_booleans, read_levels, tidied
 from plaintree.table.files.options import DECIMAL_MARKS, Options, option
@@ -19,6 +20,7 @@ from plaintree.table.spelling import Spelling, numbers_among
 NEARLY_ALL = 0.8
 PROBE_SIZE = 300
 
+_BIRTH = re.compile(r"(?i)birth|geburt|naissance|nacimiento|(^|[\W_])(dob|born)($|[\W_])")
 _PADDED_COUNT = re.compile(r"(?i)(^|[\W_])(day|month|year|week|hour|minute|second)s?($|[\W_])")
 
 
@@ -160,6 +162,8 @@ class ColumnReader:
         text, gaps = self._without_gaps(self.raw)
         marks = DECIMAL_MARKS if text.str.contains("[.,]").any() else DECIMAL_MARKS[:1]
         known = self.known
+        is_short = bool(known.spelling.form) if known else numerals.is_abbreviated(text)
+        text = numerals.unabbreviated(text) if is_short else text
         word = numerals.unit_of(known.spelling.form) if known else ""
         word = word or numerals.shared_word(text.drop_nulls().head(10 * PROBE_SIZE).unique())
         parsed = {mark: numerals.parse_numbers(text, mark, word) for mark in marks}
@@ -167,7 +171,11 @@ class ColumnReader:
         if not self.known and self._is_code(best.values, text):
             raise _NotOfThatKind
         meanings = [
-            Meaning(numbers.values, gaps._replace(form=numbers.form), mark * (len(marks) > 1))
+            Meaning(
+                numbers.values,
+                gaps._replace(form=numbers.form or "1.2K" * is_short),
+                mark * (len(marks) > 1),
+            )
             for mark, numbers in parsed.items()
         ]
         meanings = self._best(text, meanings, "a number")
@@ -197,9 +205,11 @@ class ColumnReader:
             text = text.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
         if (moments := dates.parse_iso(text)) is not None:
             return [Meaning(moments, gaps)]
+        is_past = bool(_BIRTH.search(self.known.name if self.known else self.name))
+        form = "" if text.str.contains(r"^\d{4}-\d\d-\d\d").all() else dates.SPELLED_OUT
         meanings = [
-            Meaning(values, gaps._replace(form=dates.FORMS.get(order, "")), order)
-            for order, values in dates.parse_dates(text).items()
+            Meaning(values, gaps._replace(form=dates.FORMS.get(order, form)), order)
+            for order, values in dates.parse_dates(text, is_past).items()
         ]
         is_time = not self.known and text.str.contains(r"^\d\d\.\d\d\.\d\d$").all()
         if is_time and all(meaning.values.count() < text.count() for meaning in meanings):

@@ -1,5 +1,7 @@
 """Dates, moments and times of day in their usual spellings."""
 
+from datetime import date
+
 import polars as pl
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -20,12 +22,43 @@ _DATE = (
 )
 _TIME = rf"^(?:(?<days>-?\d+) days?,? \+?)?(?<hour>\d{{1,4}}){_CLOCK}$"
 _DOTTED_TIME = r"^([01]\d|2[0-3])\.([0-5]\d)\.([0-5]\d)$"
+_ZONES = {"est": "-05", "edt": "-04", "cst": "-06", "cdt": "-05", "mst": "-07", "mdt": "-06"}
+_ZONES |= {"pst": "-08", "pdt": "-07", "cet": "+01", "cest": "+02"}
+_YEAR = r"(?:19|20)\d\d"
+# Other spellings, each with the way to one that `_DATE` knows. A month stands for its first day.
+_RESPELLINGS = {
+    rf"^({_YEAR})[-/](0[1-9]|1[0-2])$": "$1-$2-01",
+    rf"^(0?[1-9]|1[0-2])/({_YEAR})$": "$2-$1-01",
+    rf"^({_MONTH})[-. ] ?({_YEAR})$": "1 $1 $2",
+    rf"^(\d\d?)({_MONTH})(\d\d)": "$1 $2 $3",
+    r"^(\d{4})年(\d\d?)月(\d\d?)日": "$1-$2-$3",
+    r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)": "$1-$2-$3 $4:$5:$6",
+    rf"^[a-z]{{3}} ({_MONTH}) (\d\d?) (\d\d:[\d:]+(?: \S+)?) (\d{{4}})$": "$2 $1 $4 $3",
+    r"(\d{4})(?::|,? at )(\d\d?:)": "$1 $2",
+    r"(\d \d\d?) ?([ap]m)$": "$1:00 $2",
+}
+SPELLED_OUT = "spelled-out dates"
 FORMS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%Y/%m/%d"}
 
 
 def looks_dated(text: pl.Series) -> pl.Series:
+    next_year = (text.str.slice(2, 2).cast(pl.Int64, strict=False) + 1).cast(pl.String).str.zfill(2)
+    is_season = (text.str.slice(5) == next_year).fill_null(False)  # 2011-12
+    return _is_date(_respelled(text)) & ~is_season
+
+
+def _respelled(text: pl.Series) -> pl.Series:
+    text = text.str.to_lowercase()
+    if text.str.contains(_DATE).all():
+        return text
+    for pattern, usual in _RESPELLINGS.items():
+        text = text.str.replace(pattern, usual)
+    return text.str.replace_many({f" {name}": offset for name, offset in _ZONES.items()})
+
+
+def _is_date(text: pl.Series) -> pl.Series:
     # 1.2.10 is a version and 1 2 10 a list
-    return text.str.to_lowercase().str.contains(_DATE) & ~text.str.contains(
+    return text.str.contains(_DATE) & ~text.str.contains(
         r"^(?:\d\.\d\d?|\d\d\.\d)\.\d\d?$|^\d+ \d+ \d+$|^\d\d?\D\d\d?\D\d$"
     )
 
@@ -49,15 +82,20 @@ def parse_iso(text: pl.Series) -> pl.Series | None:
     return values if len(first) == 10 else _narrowed(values)
 
 
-def parse_dates(text: pl.Series) -> dict[str, pl.Series]:
+def parse_dates(text: pl.Series, is_past: bool = False) -> dict[str, pl.Series]:
     """The column under each order that it could be in; the key is "" if order is no question.
 
     Values are null where the text is no date. If most have a zone, all are in UTC, and those
-    without one are null; and the reverse.
+    without one are null; and the reverse. `is_past` keeps two-digit years out of the future.
     """
     distinct = text.drop_nulls().unique()
-    distinct = distinct.filter(looks_dated(distinct))
-    parts = distinct.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
+    usual = _respelled(distinct)
+    is_date = _is_date(usual)
+    distinct, parts = (
+        distinct.filter(is_date),
+        usual.filter(is_date).str.extract_groups(_DATE).struct.unnest(),
+    )
+    latest = f"{date.today():%y}" if is_past else "68"  # as strptime has it
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     year_leads, month_leads = a.str.contains(r"^\d{4}"), a.str.contains("^[a-z]")
     is_open = ~year_leads & ~month_leads & b.str.contains(r"^\d")
@@ -71,7 +109,7 @@ def parse_dates(text: pl.Series) -> dict[str, pl.Series]:
         year = pl.when(ymd).then(a).otherwise(c)
         month = pl.when(mdy).then(a).otherwise(b).replace(_MONTH_NUMBERS)
         day = pl.when(ymd).then(c).when(mdy).then(b).otherwise(a)
-        values = _moments(parts, year, month, day)
+        values = _moments(parts, _in_full(year, latest), month, day)
         readings[order] = text.replace_strict(
             distinct, values, default=None, return_dtype=values.dtype
         )
@@ -104,9 +142,13 @@ def _clock() -> pl.Expr:
     )
 
 
+def _in_full(year: pl.Expr, latest: str) -> pl.Expr:
+    short = year.str.zfill(2)
+    century = pl.when(short <= latest).then(pl.lit("20")).otherwise(pl.lit("19"))
+    return pl.when(year.str.len_bytes() == 4).then(year).otherwise(century + short)
+
+
 def _moments(parts: pl.DataFrame, year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Series:
-    century = pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))  # as strptime has it
-    year = pl.when(year.str.len_bytes() == 4).then(year).otherwise(century + year.str.zfill(2))
     written = pl.concat_str(year, month, day, separator="-")
     moment = written.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False) + _clock()
     is_valid = (_number("hour") <= 24) & (_number("minute") < 60) & (_number("second") <= 60)

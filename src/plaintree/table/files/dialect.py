@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from plaintree.table.files.names import loosely
+from plaintree.phrases import loosely
 from plaintree.table.files.options import Options
 
 SAMPLE_LINES = 200

@@ -12,7 +12,8 @@ from typing import IO
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.table.files.cells import Cells, Origin, listed, reason, shown
+from plaintree.phrases import shown, some
+from plaintree.table.files.cells import Cells, Origin, reason
 from plaintree.table.files.delimited import grids
 from plaintree.table.files.dialect import Dialect, find_dialect, lines_of
 from plaintree.table.files.layout import Layout, tables
@@ -146,7 +147,7 @@ def _arff(blocks: Blocks, file: str, options: Options) -> Iterator[Cells]:
     attributes = [("".join(name), kind) for *name, kind in _ARFF_ATTRIBUTE.findall(head)]
     names = [name for name, _ in attributes]
     if twice := sorted({name for name in names if names.count(name) > 1}):
-        raise DataError(f"{file} has a duplicate column name: {listed(map(shown, twice))}.")
+        raise DataError(f"{file} has a duplicate column name: {some(map(shown, twice))}.")
     if not names or re.search(r"(?m)^\s*\{", data):
         raise DataError(f"{file} is sparse ARFF, or has no attributes. Save it as CSV.")
     dialect = Dialect(",", "'" if data.count("'") > data.count('"') else '"', "\\", padded=True)

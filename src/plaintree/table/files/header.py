@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
+from plaintree.phrases import loosely
 from plaintree.table.files.gaps import GAPS_AMONG_VALUES
-from plaintree.table.files.names import loosely, position
+from plaintree.table.files.names import position
 from plaintree.table.files.options import Options
 
 Row: TypeAlias = Sequence[str]

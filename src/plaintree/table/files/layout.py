@@ -9,7 +9,8 @@ from typing import NamedTuple
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.table.files.cells import Cells, Origin, listed, shown
+from plaintree.phrases import shown, some
+from plaintree.table.files.cells import Cells, Origin
 from plaintree.table.files.header import Header, cell_at, find_header, is_prose, is_value
 from plaintree.table.files.names import match_names, positional
 from plaintree.table.files.options import Options
@@ -76,7 +77,7 @@ def tables(
 
 def _skipped_note(grid: Grid, rows: list[int], unit: str) -> tuple[str, ...]:
     cited = (f"{unit} {grid.lines[r]} ({shown(next(filter(None, grid.row(r))))})" for r in rows[:3])
-    return (f"Skipped as not part of the table: {listed(cited, len(rows))}.",) if rows else ()
+    return (f"Skipped as not part of the table: {some(cited, len(rows))}.",) if rows else ()
 
 
 def _find_layout(grid: Grid, width: int, file: str, options: Options) -> Layout:
@@ -109,14 +110,14 @@ def _find_layout(grid: Grid, width: int, file: str, options: Options) -> Layout:
     }
     if twice := [name for name, count in Counter(kept.values()).items() if count > 1]:
         raise DataError(
-            f"{file} has a duplicate column name: {listed(map(shown, twice))} stands more than "
+            f"{file} has a duplicate column name: {some(map(shown, twice))} stands more than "
             f"once in the header, line {grid.lines[header.row or 0]}. Rename one, or if that "
             "line is data, add --no-header."
         )
     if header.row is None:
         notes.append(f"Found no header, so the columns are column_1 to {positional(max(kept))}.")
     if aside:
-        places = listed(str(index + 1) for index in aside)
+        places = some(str(index + 1) for index in aside)
         notes.append(f"Skipped the remarks beside the table, in column {places}.")
     heading = None if header.row is None else titles
     least = max(kept, default=0) + 1

@@ -63,6 +63,9 @@ def match_levels(
     text = cells.drop_nulls().unique()
     tidy = tidied(text)
     known = pl.Series([str(level) for level in levels], dtype=pl.String)
+    truths = parse_booleans(known)
+    if truths.has_nulls():  # among other levels, F or N may stand for anything
+        truths = truths.clear(len(known))
     gaps = [*missing, *spelling.missing]
     found = pl.DataFrame({"text": text}).select(
         pl.coalesce(
@@ -72,6 +75,7 @@ def match_levels(
                 pl.coalesce(
                     _look_up(_folded(tidy), _folded(tidied(known)), known),
                     _look_up(_as_number(tidy), _as_number(known), known),  # 7 or 7.0 for 007
+                    _look_up(parse_booleans(tidy), truths, known),  # Y or true for Yes
                     text.str.strip_chars(),
                 )
             ),

@@ -1,6 +1,5 @@
 """Give every column of a table one meaning, using what the other columns and the model know."""
 
-import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -8,8 +7,9 @@ from dataclasses import replace
 import polars as pl
 
 from plaintree.errors import DataError
+from plaintree.phrases import shown
 from plaintree.table.files import dates, numerals
-from plaintree.table.files.cells import Cells, shown
+from plaintree.table.files.cells import Cells
 from plaintree.table.files.columns import ColumnReader, Meaning
 from plaintree.table.files.names import (
     find_column,
@@ -48,23 +48,6 @@ def guess_meanings(cells: Cells, options: Options, plain: dict[str, Meaning]) ->
     return _settled(dict(zip(names, readings, strict=True)), {}, cells, options)
 
 
-def ends_with_totals(frame: pl.DataFrame) -> bool:
-    """Whether the last row holds only sums, and gaps or one label where the others hold more."""
-    if frame.height < 5:
-        return False
-    filled = [column.alias("") for column in frame if column[-1] is not None]
-    numbers = [column for column in filled if column.dtype.is_numeric()]
-    labels = len(filled) - len(numbers)
-    if labels > 1 or len(numbers) < 1 + (len(filled) == frame.width):
-        return False
-    return all(
-        math.isclose(column[:-1].cast(pl.Float64).sum(), column[-1], rel_tol=1e-6)
-        and (column[:-1].abs() > 0).sum() > 3
-        and column[-1] not in column[:-1]
-        for column in numbers
-    )
-
-
 class SchemaReader:
     """Reads batch after batch as a model expects it. A file may not change its habits midway."""
 
@@ -89,6 +72,8 @@ class SchemaReader:
         for name, meanings in readings.items():
             readings[name] = self._as_before(name, meanings, cells)
         meanings_of = _settled(readings, known, cells, options)
+        for name, meaning in meanings_of.items():
+            _refuse_shares(meaning.values, name, known[name], cells)
         self._habits |= {(cells.file, n): m.habit for n, m in meanings_of.items() if m.habit}
         typed = {known[name].name: meaning.values for name, meaning in meanings_of.items()}
         columns = {
@@ -121,6 +106,23 @@ class SchemaReader:
         raise DataError(
             f"{cells.file}: column {shown(name)} cannot be read from {cells.place(0)} on as it was "
             "above. Say how the file is written with --dates or --decimal, or mend it."
+        )
+
+
+def _refuse_shares(values: pl.Series, name: str, known: Column, cells: Cells) -> None:
+    """A spreadsheet shows 0.6 as 60%, and may save it as either."""
+    if numerals.unit_of(known.spelling.form) != "%" or not values.dtype.is_float():
+        return
+    raw, is_share = cells.frame[name].alias(""), values.abs().is_between(0, 1, "none")
+    is_unlike = (
+        known.kind is Kind.INTEGER or known.low >= 1 or (values.count() >= 30 and known.high > 5)
+    )
+    if not (is_unlike and is_share.any() and (values.abs() <= 1).all()):
+        return
+    if not raw.cast(pl.String).str.contains("%").any():
+        raise DataError(
+            f"{cells.file}: the model knows column {shown(name)} in %, but it has "
+            f"{cells.cite(raw, is_share.fill_null(False))}. Write it with the sign: 60% for 0.6."
         )
 
 

@@ -1,13 +1,12 @@
 """Find the column that a name means."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
 from plaintree.errors import DataError
-from plaintree.table.files.cells import Cells, listed, shown
+from plaintree.phrases import hint, loosely, shown, some
+from plaintree.table.files.cells import Cells
 
 
 def positional(index: int) -> str:
@@ -18,11 +17,6 @@ def positional(index: int) -> str:
 def position(name: str) -> int | None:
     """The index that a name from `positional` stands for."""
     return int(match[1]) - 1 if (match := re.fullmatch(r"column_([0-9]+)", name)) else None
-
-
-def loosely(name: str) -> str:
-    """What is left of a name without its case, blanks and underscores."""
-    return re.sub(r"[\s_]+|(?<=\w)-(?=\w)|^# ", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def match_names(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:
@@ -51,15 +45,12 @@ def find_column(wanted: str | int, cells: Cells) -> str:
 
 def no_such_column(absent: Sequence[str], cells: Cells, spare: Sequence[str]) -> DataError:
     """The error for columns that are not there, with the nearest of the `spare` names."""
-    by_key = {loosely(name): name for name in spare}
     if not cells.has_header:
         advice = (
             f"It seems to have no header, so its columns are numbered 1 to {cells.frame.width}. "
             "If its first row holds the names, add --header."
         )
-    elif close := get_close_matches(loosely(absent[0]), by_key, n=1):
-        advice = f"Did you mean {shown(by_key[close[0]])}?"
     else:
-        advice = f"Its columns are {listed(map(shown, cells.frame.columns), most=12)}."
+        advice = hint(absent[0], cells.frame.columns, spare)
     noun = "column" if len(absent) == 1 else "columns"
-    return DataError(f"{cells.file} has no {noun} {listed(map(shown, absent))}. {advice}")
+    return DataError(f"{cells.file} has no {noun} {some(map(shown, absent))}. {advice}")

@@ -13,6 +13,8 @@ _LETTER_MEASURE = r"[gmshlLVW]"  # only after a blank: 1990s is not a time
 _BEFORE = rf"(?:{_CURRENCY}) ?"
 _AFTER = rf"(?: ?(?:%|{_CURRENCY}|{_MEASURE})| {_LETTER_MEASURE})"
 _GROUPING = " '\N{RIGHT SINGLE QUOTATION MARK}"
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_IP_ADDRESS = rf"^(?:{_OCTET}\.){{3}}{_OCTET}$"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 
 # Text that reads one way with a decimal point and another with a decimal comma, or has no mark.
@@ -42,13 +44,30 @@ def _pattern(decimal: str) -> str:
 
 
 def looks_numeric(text: pl.Series) -> pl.Series:
-    text = _without_word(_with_hyphens(text), shared_word(text))
-    return text.str.contains(_pattern(".")) | text.str.contains(_pattern(","))
+    text = unabbreviated(text) if is_abbreviated(text) else text
+    text = _without_word(_with_signs(text), shared_word(text))
+    is_number = text.str.contains(_pattern(".")) | text.str.contains(_pattern(","))
+    return is_number & (not text.str.contains(_IP_ADDRESS).all())
+
+
+def is_abbreviated(text: pl.Series) -> bool:
+    """Whether K and M multiply these numbers. A few whole ones, such as 4K or 3M, may be names."""
+    short = text.filter(text.str.contains(r"^\p{Sc}?[\d.]+[kKMB]$")).unique()
+    has_thousands = short.str.contains("[kK]").any()
+    return short.str.contains(r"\p{Sc}").any() or (
+        has_thousands and (len(short) > 10 or short.str.contains(r"\.").any())
+    )
+
+
+def unabbreviated(text: pl.Series) -> pl.Series:
+    for letter, power in ("[kK]", 3), ("M", 6), ("B", 9):
+        text = text.str.replace(rf"(\d){letter}$", f"${{1}}e{power}")
+    return text
 
 
 def parse_numbers(text: pl.Series, decimal: str, word: str = "") -> Numbers:
     """Read tidied text. A percentage keeps its scale: 12% is 12."""
-    written, text = text, _without_word(_with_hyphens(text), word)
+    written, text = text, _without_word(_with_signs(text), word)
     text = text.set(~text.str.contains(_pattern(decimal)).fill_null(False), None)
     is_negative = text.str.contains(r"^[^0-9]*[-(]|-$")
     bare, units = text, None
@@ -68,8 +87,10 @@ def parse_numbers(text: pl.Series, decimal: str, word: str = "") -> Numbers:
 
 
 def shared_word(text: pl.Series) -> str:
-    """The unit after most of many different numbers, such as "bhp" or "year(s)"; or ""."""
-    words = text.str.extract(r"^[-+]?[\d.,]+ (\p{L}[\p{L}/\d]*)$").drop_nulls()
+    """The unit after most of many different numbers, such as "bhp" or "sq ft"; or ""."""
+    after = r"^[-+]?[\d.,]+( \p{L}[\p{L}/\d]*(?: \p{Ll}{1,4})?|\p{Ll}{2,})$"
+    words = text.str.extract(after).drop_nulls().str.strip_chars()
+    words = words.filter(words != "th")
     if len(words) <= 10:
         return ""
     word = str(words.mode().min())
@@ -80,11 +101,12 @@ def shared_word(text: pl.Series) -> str:
 def _without_word(text: pl.Series, word: str) -> pl.Series:
     if not word[:1].isalpha():
         return text
-    return text.str.replace(rf"(\d) {pl.escape_regex(word.removesuffix('s'))}s?$", "$1")
+    return text.str.replace(rf"(\d) ?{pl.escape_regex(word.removesuffix('s'))}s?$", "$1")
 
 
-def _with_hyphens(text: pl.Series) -> pl.Series:
-    return text.str.replace("[−–]", "-")
+def _with_signs(text: pl.Series) -> pl.Series:
+    """A hyphen for each minus. In a price such as 12,- the dash only says that it is whole."""
+    return text.str.replace_all("[−–]", "-").str.replace(r"(\d[.,])--?", "${1}00")
 
 
 def _form(decimal: str, unit: str) -> str:

@@ -11,11 +11,11 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from plaintree.errors import DataError
+from plaintree.phrases import nearest
 from plaintree.table.files.cells import Cells, reason
 from plaintree.table.files.formats import parquet_cells, text_cells
 from plaintree.table.files.options import Options
@@ -50,9 +50,9 @@ def files_of(source: Source) -> list[str]:
         raise DataError(f"No file matches {given}.")
     beside = glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*"))
     names = {os.path.basename(other): other for other in beside}
-    close = get_close_matches(os.path.basename(path), names, n=1, cutoff=0.8)
+    close = nearest(os.path.basename(path), names, likeness=0.8)
     raise DataError(
-        f"There is no file {given}." + (f" Did you mean {names[close[0]]}?" if close else "")
+        f"There is no file {given}." + (f" Did you mean {names[close]}?" if close else "")
     )
 
 

@@ -7,7 +7,8 @@ import fastexcel
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.table.files.cells import Cells, listed, reason, shown
+from plaintree.phrases import shown, some
+from plaintree.table.files.cells import Cells, reason
 from plaintree.table.files.layout import Grid, tables
 from plaintree.table.files.names import match_names
 from plaintree.table.files.options import Options
@@ -31,7 +32,7 @@ def workbook_cells(data: bytes, file: str, options: Options) -> Cells:
         raise cells
     notes = cells.notes
     if others := [name for _, name, _ in found if name != sheet]:
-        notes += (f"Did not read sheet {listed(map(shown, others))}; --sheet picks another.",)
+        notes += (f"Did not read sheet {some(map(shown, others))}; --sheet picks another.",)
     return replace(cells, form=f"sheet {shown(sheet)}", notes=notes, separator=",")
 
 
@@ -41,7 +42,7 @@ def _named(book: fastexcel.ExcelReader, file: str, sheet: str | int) -> str:
         return found[sheet]
     if str(sheet).isdecimal() and 0 < int(sheet) <= len(names):
         return names[int(sheet) - 1]
-    sheets = listed(map(shown, names), most=12)
+    sheets = some(map(shown, names), most=12)
     raise DataError(f"{file} has no sheet {shown(sheet)}. Its sheets are {sheets}.")
 
 

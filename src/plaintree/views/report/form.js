@@ -58,11 +58,12 @@ function runCase() {
     path.push((node = branchesOf(node)[left ? 0 : 1]));
   }
   result.dataset.leaf = node;
+  const isBlank = steps.length && fields.every(({ cell }) => Number.isNaN(cell));
   result.replaceChildren(
     element("div", "aside", `Predicted ${target}`),
     element("div", "figure", nodes[node].answer),
     element("p", "", `It rests on ${nodes[node].evidence}.`),
-    element("ol", "", ...steps),
+    isBlank ? element("p", "", "That is with every value missing. Fill in the fields to see the questions asked.") : element("ol", "", ...steps),
     Object.assign(element("a", "", "See its path in the tree"), { href: "#tree", onclick: showCase }),
   );
   return path;

@@ -121,9 +121,8 @@ class Rivals:
                     cut, int(cut.levels is not None and len(cut.levels[0]) > len(cut.levels[1]) > 0)
                 )
             share = gain / (rows.impurity or 1)
-            listed.append(
-                {"split": words, "gain": sums.decimal(gain), "share": share, "chosen": is_chosen}
-            )
+            figure = f"{gain:,.0f}" if rows.impurity >= 1e6 else sums.decimal(gain)
+            listed.append({"split": words, "gain": figure, "share": share, "chosen": is_chosen})
         return listed
 
 

@@ -1,0 +1,50 @@
+"""The lists, counts and suggestions that messages and views have in common."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+_NAMES_SHOWN = 12
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], conjunction: str = "or") -> str:
+    """`a`, `a or b`, `a, b or c`."""
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def some(items: Iterable[str], count: int | None = None, most: int = 4) -> str:
+    """`a, b and c`, or `a, b, c, d and 7 more`. The items may be only the first of `count`."""
+    words = list(items)
+    left_out = (count or len(words)) - len(words[:most])
+    return listed(words[:most] + [f"{left_out:,} more"] * (left_out > 0), "and")
+
+
+def shown(text: object) -> str:
+    """A cell or a name in quotes, cut short if it is long."""
+    text = str(text)
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def loosely(name: str) -> str:
+    """What is left of a name without its case, blanks and underscores."""
+    return re.sub(r"[\s_]+|(?<=\w)-(?=\w)|^# ", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def nearest(text: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known spelling that `text` most likely meant."""
+    by_key = {loosely(each): each for each in known}
+    matches = get_close_matches(loosely(text), by_key, n=1, cutoff=likeness)
+    return by_key[matches[0]] if matches else None
+
+
+def hint(name: str, names: Sequence[str], spare: Sequence[str] | None = None) -> str:
+    """For a column that is not there: the nearest name, of the `spare` ones, or else all names."""
+    if (meant := nearest(name, names if spare is None else spare)) is not None:
+        return f"Did you mean {meant!r}?"
+    return f"The columns are {some(map(shown, names), most=_NAMES_SHOWN)}."
