@@ -23,15 +23,12 @@ def is_heavier(weight: float, other: float) -> bool:
 @inlined
 def describe_ordered(search: Any, keys: Array, rows: Array, grown: Any) -> None:
     """Note the rows on either side of the cut, whose values will give the threshold."""
-    below, above, cut = unsigned(0), ~unsigned(0), unsigned(search.cut)
-    for place in range(len(rows)):
-        packed = entry(keys[place], rows[place])
-        below = max(below, packed if keys[place] <= cut else unsigned(0))
-        above = min(above, ~unsigned(0) if keys[place] <= cut else packed)
-    grown.row_below, grown.row_above = (
-        below,
-        unsigned(NO_ROW) if key_of(above) == MISSING else above,
-    )
+    below = above = ~unsigned(0)
+    for place in range(len(rows)):  # a key on the wrong side wraps round to a great distance
+        below = min(below, entry(np.uint32(search.cut - keys[place]), rows[place]))
+        above = min(above, entry(np.uint32(keys[place] - search.cut - 1), rows[place]))
+    only_missing_above = signed(key_of(above)) + search.cut + 1 >= MISSING
+    grown.row_below, grown.row_above = below, unsigned(NO_ROW) if only_missing_above else above
     if not search.met_missing:
         search.missing_left = is_heavier(search.left_weight, search.right_weight)
     grown.flags, grown.threshold = MISSING_LEFT * search.missing_left, search.threshold

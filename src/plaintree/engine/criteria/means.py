@@ -25,6 +25,10 @@ class SquaredError(Criterion):
     def survey(self, rows: Array, weights: Floats) -> None:
         node, amounts, outputs = self.node[0], self.amounts, self.n_outputs()
         cost = uncut_cost = 0.0
+        if len(rows) == 1 and outputs == 1:  # as half the nodes of a full tree are
+            self.totals[0], self.totals[1], amounts[0] = self.targets[rows[0], 0], 0.0, 0.0
+            node.weight, node.cost, node.uncut_cost, self.slots[0] = weights[0], 0.0, 0.0, _BELOW
+            return
         for output in range(outputs):
             total = weighted = 0.0
             low, high = np.inf, -np.inf
