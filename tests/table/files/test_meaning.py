@@ -230,3 +230,12 @@ def test_nobody_is_born_in_the_future(read):
 )
 def test_totals_within_the_table_are_skipped_if_they_add_up(read, rows, kept):
     assert read("shop,sales\n" + rows.replace(" ", "\n"))["sales"] == kept
+
+
+def test_numbers_with_unknown_marks_are_not_quietly_categories(saved):
+    notes = read_file(saved(with_column([f"${n}/hr" for n in range(20)]))).notes
+    assert "Read 'x' as categories: cells such as '$0/hr' are not plain numbers." in notes
+
+
+def test_the_end_mark_of_dos_is_no_row(read):
+    assert read("x,y\r\n1,a\r\n2,b\r\n\x1a")["x"] == [1, 2]

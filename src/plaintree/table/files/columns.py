@@ -63,7 +63,7 @@ class ColumnReader:
             if len(probe) and looks_like(probe).sum() >= len(probe) / 2:
                 with suppress(_NotOfThatKind):
                     return read()
-        return [self._levels(is_mixed=bool(len(probe) and 0.5 <= _share_numeric(probe) < 1))]
+        return [self._levels(why=_why_not_numbers(probe))]
 
     def plainly(self) -> Meaning | None:
         """The fast way, for text that is numbers or dates as a program writes them."""
@@ -105,11 +105,11 @@ class ColumnReader:
             values = values.cast(pl.String).replace(dict.fromkeys(self.missing))
         return Meaning(self._finished(values) if values.dtype.is_numeric() else values)
 
-    def _levels(self, allow_booleans: bool = True, is_mixed: bool = False) -> Meaning:
+    def _levels(self, allow_booleans: bool = True, why: str = "") -> Meaning:
         values, spelling = read_levels(self.raw, self.missing, allow_booleans)
         if self.raw.has_nulls():  # other programs load an empty cell as "", which exports must know
             spelling = spelling._replace(missing=tuple(sorted({"", *spelling.missing})))
-        remark = f"Read {shown(self.name)} as categories: it mixes numbers and words." * is_mixed
+        remark = f"Read {shown(self.name)} as categories: {why}." if why else ""
         if values.dtype == pl.String and "NA" in values:
             remark = f"Kept 'NA' as a code in {shown(self.name)}; --missing NA makes it missing."
         return Meaning(values, spelling, remark=remark)
@@ -277,5 +277,15 @@ def _as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
-def _share_numeric(text: pl.Series) -> float:
-    return text.cast(pl.Float64, strict=False).count() / len(text)
+def _why_not_numbers(distinct: pl.Series) -> str:
+    """What to tell of a column of categories that its user may take for one of numbers."""
+    is_plain = distinct.cast(pl.Float64, strict=False).is_not_null()
+    if is_plain.all():
+        return ""
+    if is_plain.sum() >= len(distinct) / 2:
+        return "it mixes numbers and words"
+    is_marked = distinct.str.contains(r"^\W{0,2}\d[\d.,]*\D{0,6}$")
+    if is_marked.sum() > max(10, NEARLY_ALL * len(distinct)):
+        example = distinct.filter(is_marked & ~is_plain).first()
+        return f"cells such as {shown(example)} are not plain numbers"
+    return ""

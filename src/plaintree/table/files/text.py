@@ -40,6 +40,7 @@ class Text:
             if is_first:
                 text, is_first = text.removeprefix("\ufeff"), False
                 self._refuse_binary(text[:4096])
+            text = text.removesuffix("\x1a") if is_last else text  # DOS marks a file's end so
             end = len(text) if is_last else text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
             if not end and len(text) > 1 << 26:
                 raise DataError(f"{self.file} has a line of more than 64 MB, so it is not a table.")
