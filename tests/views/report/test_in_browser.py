@@ -156,3 +156,10 @@ def test_it_works_inside_a_notebook_s_frame(browser, report):
     frame.locator("nav").get_by_text("Try a case").click()
     assert "Predicted" in frame.locator("#result").inner_text()
     assert page.frames[1].url == "about:srcdoc"
+
+
+def test_the_form_lists_its_questions_once_it_holds_a_value(page):
+    steps = page.locator("#result li")
+    assert not steps.count()
+    page.get_by_role("textbox", name="age").fill("43")
+    assert steps.count()

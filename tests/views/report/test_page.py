@@ -138,3 +138,11 @@ def test_a_report_does_not_take_the_place_of_the_data(examples, tmp_path):
     with pytest.raises(PlaintreeError, match="path="):
         model.report(file, "report.html")
     assert file.read_bytes() == content
+
+
+def test_prices_get_whole_gains_and_a_scale_from_zero():
+    # The cheap leaf's mean less its standard deviation is 25,000 - 43,301.
+    houses = pd.DataFrame({"x": [0] * 4 + [1] * 4, "price": [0, 0, 0, 100_000] + [525_000] * 4})
+    report = DecisionTreeRegressor().fit(houses, "price").report(houses)
+    assert data_of(report)["cards"]["0"]["rivals"][0]["gain"] == "62,500,000,000"
+    assert "on a scale from 0 to" in sections(report)["tree"]

@@ -130,7 +130,7 @@ class Outcomes:
     def _scale(self) -> list[float]:
         values, spreads = self.answers.value[self._ends], self._spreads[self._ends]
         low, high = float((values - spreads).min()), float((values + spreads).max())
-        barely_negative = values.min() >= 0 and -low < high / 20  # not worth a step of the scale
+        barely_negative = values.min() >= 0 and -low < high / 5  # not worth a step of the scale
         low = max(low, 0) if self._model.criterion == "poisson" or barely_negative else low
         ticks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
         if high - low <= 1e-12 * abs(high):
