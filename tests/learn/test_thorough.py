@@ -41,3 +41,16 @@ def test_it_is_an_ordinary_tree(penguins, tmp_path):
     loaded = plaintree.load(tmp_path / "model.json")
     assert (loaded.predict_proba(penguins) == model.predict_proba(penguins)).all()
     assert loaded.prune(3).score(penguins) > 0.9
+
+
+def test_gaps_and_unseen_levels_take_the_side_with_more_real_rows(rng):
+    X = np.column_stack([rng.uniform(size=(1500, 2)), rng.integers(0, 6, 1500)])
+    y = np.sin(9 * X[:, 0]) + X[:, 1] * (X[:, 2] % 2) + rng.normal(size=1500) / 3
+    model = DecisionTreeRegressorCV(search="thorough", categorical_features=[2], cv=2).fit(X, y)
+    tree, rows = model.tree_, model.tree_.n_node_samples
+    assert (model.decision_path(X).sum(axis=0) == rows).all()
+    assert 2 in tree.feature
+    for node in np.flatnonzero(~tree.is_leaf):
+        left, heavier_left = tree.split(node).left, rows[node + 1] > rows[tree.children_right[node]]
+        assert left.admits(np.nan) == heavier_left
+        assert left.column != 2 or left.admits(6) == heavier_left

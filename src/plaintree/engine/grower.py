@@ -157,7 +157,7 @@ def grow_nodes(
     n_grown = n_listed = 0
     most = len(out.nodes) if mode == DEPTH_FIRST else min(n_waiting, len(out.nodes))
     while (
-        n_waiting
+        0 < n_waiting <= len(waiting) - 2
         and n_grown < most
         and budget > 0
         and n_listed + len(work.levels) < len(out.levels)

@@ -14,7 +14,8 @@ from plaintree.engine.workspace import Workspace
 from plaintree.threads import stop_if_abandoned
 
 CELLS_PER_CALL = 2**25  # about a tenth of a second
-_NODES_PER_CALL = 2**14
+_NODES_PER_CALL = 2**17
+_STACK_ROOM = 256
 LIGHTEST_SHARE = 1e-70  # of the heaviest weight; products of three must not vanish
 
 
@@ -62,9 +63,8 @@ class Job:
             bench = self._new_bench()
         problem, (criterion, work, out) = self.problem, bench
         columns = problem.tie_order if columns is None else columns
-        queue = np.empty(
-            len(waiting) + 2 * (len(out.nodes) if mode == DEPTH_FIRST else len(waiting)), WAITING
-        )
+        room = _STACK_ROOM if mode == DEPTH_FIRST else 2 * len(waiting)
+        queue = np.empty(len(waiting) + room, WAITING)
         queue[: len(waiting)] = waiting
         n_grown, n_listed, n_waiting = grow_nodes(
             criterion,
@@ -81,8 +81,14 @@ class Job:
             CELLS_PER_CALL // self.effort,
             out,
         )
-        nodes = out.nodes[:n_grown].view(np.uint8).copy().view(GROWN)
-        grown = Output(nodes, out.answers[:n_grown].copy(), out.levels[:n_listed].copy())
+        grown = Output(out.nodes[:n_grown], out.answers[:n_grown], out.levels[:n_listed].copy())
+        if 4 * n_grown > len(out.nodes):  # too much to be worth copying
+            bench = bench._replace(
+                out=Output(np.empty_like(out.nodes), np.empty_like(out.answers), out.levels)
+            )
+        else:
+            nodes = grown.nodes.view(np.uint8).copy().view(GROWN)
+            grown = grown._replace(nodes=nodes, answers=grown.answers.copy())
         self._idle_benches.append(bench)
         return grown, queue[0 if mode == DEPTH_FIRST else n_grown : n_waiting]
 
@@ -95,9 +101,12 @@ class Job:
         problem, monotonic = self.problem, len(self.rules.trends) > 0
         criterion, vector, width = problem.equip(self._largest)
         work = Workspace.of(self._largest, problem.most_levels, vector, width, monotonic)
-        n_nodes = min(_NODES_PER_CALL, 2 * len(self.rows))
+        full_trees = len(self.roots) * 2 ** min(self.rules.max_depth + 1, 32)
+        n_nodes = min(_NODES_PER_CALL, 2 * len(self.rows), full_trees)
         n_answers = int(monotonic) if problem.class_counts else problem.targets.shape[1]
-        levels = np.empty(4 * (n_nodes + problem.most_levels), np.uint32)
+        levels = np.empty(
+            4 * (n_nodes * (problem.most_levels > 0) + problem.most_levels + 1), np.uint32
+        )
         out = Output(np.empty(n_nodes, GROWN), np.empty((n_nodes, n_answers)), levels)
         return _Bench(criterion, work, out)
 

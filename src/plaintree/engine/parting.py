@@ -25,8 +25,8 @@ def describe_ordered(search: Any, keys: Array, rows: Array, grown: Any) -> None:
     """Note the rows on either side of the cut, whose values will give the threshold."""
     below = above = ~unsigned(0)
     for place in range(len(rows)):  # a key on the wrong side wraps round to a great distance
-        below = min(below, entry(np.uint32(search.cut - keys[place]), rows[place]))
-        above = min(above, entry(np.uint32(keys[place] - search.cut - 1), rows[place]))
+        below = min(below, entry(search.cut - keys[place], rows[place]))
+        above = min(above, entry(keys[place] - search.cut - 1, rows[place]))
     only_missing_above = signed(key_of(above)) + search.cut + 1 >= MISSING
     grown.row_below, grown.row_above = below, unsigned(NO_ROW) if only_missing_above else above
     if not search.met_missing:

@@ -174,7 +174,8 @@ class Bagged(Estimator):
                     "from. Keep the same rows, weights, bootstrap and max_samples, or turn "
                     "oob_score and oob_importance off."
                 )
-        forest = Forest([*trees, *self._grow(training, bagging, seeds[len(trees) :])])
+        trees = [*trees, *self._grow(training, bagging, seeds[len(trees) :])]
+        forest = Forest(trees, training.threads)
         figures, findings = self._judge(forest, training, bagging, seeds)
         self._forget("_draws", *OUT_OF_BAG)
         self.__dict__.update(figures)

@@ -158,7 +158,7 @@ def _learn_forest(estimator: Bagged, table: Spread) -> Model:
     score = sampled.score_out_of_bag(table, forest, sampling) if estimator.oob_score else None
     estimator._forget("_draws", *OUT_OF_BAG)
     if estimator.oob_score:
-        vars(estimator)["oob_score_"] = np.nan if score is None else score.value
+        estimator.__dict__["oob_score_"] = np.nan if score is None else score.value
     note = (
         f"Each tree was grown on a sample of {table.capacity:,} of the {table.n_rows:,} rows, as "
         "many as one worker holds."

@@ -18,19 +18,20 @@ _NO_MEANS = np.empty((0, 0))
 _CELLS_PER_TASK = 2**19
 _VISITS_PER_TASK = 2**20  # of a row to a tree
 _VISITS_WORTH_A_THREAD = 2**13
+_BYTES_WORTH_A_THREAD = 2**23
 
 
 class Forest:
     """The trees' mean answer. Its `trees` are views of the joined arrays, not copies."""
 
-    def __init__(self, trees: Sequence[Tree]) -> None:
+    def __init__(self, trees: Sequence[Tree], threads: int = 1) -> None:
         sizes = [(0, 0), *((len(tree.nodes), len(tree.levels)) for tree in trees)]
         self._starts = np.cumsum(sizes, axis=0)
-        self._nodes = _joined([tree.nodes for tree in trees])
-        self._levels = _joined([tree.levels for tree in trees])
+        self._nodes = _joined([tree.nodes for tree in trees], threads)
+        self._levels = _joined([tree.levels for tree in trees], threads)
         self._fitted = None
         if any(tree.fitted is not None for tree in trees):  # not all, if their limits differed
-            self._fitted = _joined([tree.answers for tree in trees])
+            self._fitted = _joined([tree.answers for tree in trees], threads)
         self.trees = (
             tuple(trees) if len(trees) == 1 else tuple(map(self._view, trees, range(len(trees))))
         )
@@ -122,9 +123,16 @@ def likeliest(shares: Floats, class_counts: tuple[int, ...]) -> Array:
     return np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
 
-def _joined(arrays: Sequence[Array]) -> Array:
+def _joined(arrays: Sequence[Array], threads: int) -> Array:
     if len(arrays) == 1:
         return np.require(arrays[0], requirements=["C", "A", "W"])
-    # As bytes, since NumPy copies records field by field.
-    joined = np.concatenate([np.ascontiguousarray(array).view(np.uint8) for array in arrays])
-    return joined.view(arrays[0].dtype)
+    ends = np.cumsum([len(array) for array in arrays]).tolist()
+    joined = np.empty((ends[-1], *arrays[0].shape[1:]), arrays[0].dtype)
+
+    def copy(index: int) -> None:
+        # As bytes, since NumPy copies records field by field.
+        place = joined[ends[index] - len(arrays[index]) : ends[index]]
+        place.view(np.uint8)[...] = np.ascontiguousarray(arrays[index], joined.dtype).view(np.uint8)
+
+    run_all(copy, range(len(arrays)), threads if joined.nbytes > _BYTES_WORTH_A_THREAD else 1)
+    return joined

@@ -41,6 +41,9 @@ class Table:
         """The cell at each (row, column) pair."""
         if not len(rows):
             return np.empty(0)
+        if isinstance(self.cells, np.ndarray) and self.cells.flags.c_contiguous:  # the quick way
+            places = rows.astype(np.intp) * self.cells.shape[1] + columns
+            return np.asarray(self.cells.take(places), dtype=np.float64)
         if not isinstance(self.cells, list):
             return np.asarray(self.cells[rows, columns], dtype=np.float64).reshape(len(rows))
         values = np.empty(len(rows))

@@ -62,7 +62,7 @@ class Explanation(Printable):
 
 
 def _default_branch(tree: Tree, node: int) -> str:
-    """Why this branch takes what training never saw. A thorough search also counts made-up rows."""
+    """Why this branch takes what training never saw."""
     parent = tree.parents[node]
     for sizes, word in (tree.n_node_samples, "larger"), (tree.weighted_n_node_samples, "heavier"):
         if 2 * sizes[node] >= sizes[parent] * (1 - 1e-9):

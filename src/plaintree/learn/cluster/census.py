@@ -138,7 +138,7 @@ def _count(
         amounts = np.ones(1) if weights is None else weights
         extremes = np.array([targets.min(), targets.max(), amounts.min(), amounts.max()])
     witnesses = list(map(_witnesses, cells, columns))
-    return Census(columns, named, witnesses, sample, output, class_rows, class_weights, extremes)
+    return Census(columns, named, witnesses, sample, output, class_rows, class_weights, extremes.astype(float))
 
 
 def _witnesses(values: Array, column: Column) -> Floats:
@@ -196,8 +196,8 @@ def merge_censuses(*given: Census | None) -> Census | None:
     ]
     sample = np.hstack([p.sample[:, :length] for p, length in zip(parts, lengths, strict=True)])
     sample = np.random.default_rng(0).permutation(sample, axis=1)
-    extremes = np.array([part.extremes for part in parts])
-    extremes = np.where([True, False] * 2, np.fmin.reduce(extremes), np.fmax.reduce(extremes))
+    each = np.array([part.extremes for part in parts])
+    extremes = np.where(np.arange(4) % 2, np.fmax.reduce(each), np.fmin.reduce(each))
     class_rows = class_rows.astype(np.int64)
     return Census(
         tuple(columns), first.named, witnesses, sample, output, class_rows, class_weights, extremes

@@ -60,7 +60,7 @@ def _sample(part: Any, count: int) -> tuple[Any, int]:
     """Of `Cells` or a pandas frame."""
     if part is None:
         return None, 0
-    frame = part.frame if isinstance(part, Cells) else part
+    frame: Any = part.frame if isinstance(part, Cells) else part
     columns = frame if isinstance(part, Cells) else (column for _, column in frame.items())
     n_rows = len(frame)
     drawn = np.random.default_rng(0).choice(n_rows, min(count, n_rows), replace=False)

@@ -1,7 +1,7 @@
 """Grow each tree of a forest on one worker, from a random sample that fits there."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,8 +36,8 @@ class Sampling(NamedTuple):
     def of(table: Spread, n_draws: int | None, block_weights: Floats, seeds: Array) -> "Sampling":
         """Without `n_draws`, rows are not put back."""
         size = min(n_draws or table.n_rows, table.capacity)
-        odds = block_weights / block_weights.sum() if n_draws else table.sizes / np.sum(table.sizes)
-        counts = [np.random.default_rng(seed).multinomial(size, odds) for seed in seeds.tolist()]
+        odds = block_weights / block_weights.sum() if n_draws else np.divide(table.sizes, table.n_rows)
+        counts: Any = [np.random.default_rng(seed).multinomial(size, odds) for seed in seeds.tolist()]
         if not n_draws:
             counts = np.minimum(counts, table.sizes).tolist()
             counts = counts if size < table.n_rows else [table.sizes] * len(seeds)
@@ -55,7 +55,7 @@ class Sampling(NamedTuple):
 def weigh_blocks(table: Spread) -> Floats:
     """Each block's total weight, in the user's units."""
     totals = table.workers.fetch([lazy(_total_weight, block) for block in table.blocks])
-    return np.array(totals) * table.units.weight
+    return np.multiply(totals, table.units.weight, dtype=np.float64)
 
 
 def _total_weight(block: Block) -> float:

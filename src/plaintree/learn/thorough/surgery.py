@@ -6,10 +6,12 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.engine.audit import running_impurities
+from plaintree.engine.parting import is_heavier
 from plaintree.engine.problem import Problem, Sample
 from plaintree.learn.ladder import Ladder, tally
+from plaintree.model.conditions import LevelSet
 from plaintree.model.forest import Forest
-from plaintree.model.nodes import BY_LEVELS, pack_nodes
+from plaintree.model.nodes import BY_LEVELS, LEVELS_LEFT, MISSING_LEFT, pack_nodes
 from plaintree.model.tree import Tree, narrowed
 
 
@@ -66,13 +68,34 @@ def resettled(ladder: Ladder, problem: Problem, sample: Sample, min_rows: int) -
 
 
 def remeasured(tree: Tree, problem: Problem, sample: Sample) -> Tree:
-    """The tree with the impurity of the sample's rows at every node."""
+    """The tree with the impurity, and the heavier sides, of the sample's rows at every node."""
     reached = _reached(tree, problem, sample)
     order, nodes = np.argsort(reached, kind="stable"), np.arange(tree.node_count)
     rows, weights = sample.rows[order], sample.weights[order]
     runs = np.searchsorted(reached[order], [nodes, nodes + tree.subtree_sizes]).T.tolist()
     impurity = [running_impurities(problem, rows[a:b], weights[a:b])[-1] for a, b in runs]
-    return replace(tree, impurity=np.array(impurity))
+    tree = replace(tree, impurity=np.array(impurity))
+    return _defaulting_to_heavier(tree, problem, [rows[start:stop] for start, stop in runs])
+
+
+def _defaulting_to_heavier(tree: Tree, problem: Problem, rows_by_node: list[Array]) -> Tree:
+    """Send to the heavier side the gaps and levels that none of a node's rows has."""
+    flags, thresholds = tree.flags.copy(), tree.nodes["threshold"].copy()
+    weights, levels = tree.weighted_n_node_samples, list[int]()
+    for node in np.flatnonzero(~tree.is_leaf).tolist():
+        split, rows = tree.split(node), rows_by_node[node]
+        values = problem.ranked.table.values_at(rows, np.full(len(rows), split.column))
+        left = is_heavier(weights[node + 1], weights[tree.children_right[node]])
+        missing_left = split.left.missing if np.isnan(values).any() else left
+        flags[node], lighter = MISSING_LEFT * missing_left, split.right if left else split.left
+        if isinstance(lighter, LevelSet):
+            present = np.unique(values[~np.isnan(values)]).astype(int).tolist()
+            listed = list(filter(lighter.admits, present))
+            flags[node] |= BY_LEVELS | LEVELS_LEFT * (not left)
+            thresholds[node] = len(levels)
+            levels += [len(listed), *listed]
+    nodes = pack_nodes(~tree.is_leaf, tree.feature, flags, thresholds)
+    return replace(tree, nodes=nodes, levels=np.array(levels, np.uint32))
 
 
 def _reached(tree: Tree, problem: Problem, sample: Sample) -> Array:
