@@ -44,7 +44,7 @@ def key_range(keys: Array, count: int) -> tuple[int, int, bool]:
 def _bucket_shift(count: int, span: int, width: int) -> int:
     """How many low bits of a key to drop. Buckets are fewer than rows, and fit in the cache."""
     fit = min(max(256, 2 * MOST_BUCKETS // width), MOST_BUCKETS)
-    most = min(max(count // 3, 1), signed(6 * np.sqrt(count)), fit)
+    most = min(count // 4 + 1, signed(5 * np.sqrt(count / width)) + 1, fit)
     if span < min(max(2 * most, count // (2 * width)), fit):  # a bucket a key needs no opening
         return 0
     shift = 0

@@ -138,7 +138,9 @@ def _count(
         amounts = np.ones(1) if weights is None else weights
         extremes = np.array([targets.min(), targets.max(), amounts.min(), amounts.max()])
     witnesses = list(map(_witnesses, cells, columns))
-    return Census(columns, named, witnesses, sample, output, class_rows, class_weights, extremes.astype(float))
+    return Census(
+        columns, named, witnesses, sample, output, class_rows, class_weights, extremes.astype(float)
+    )
 
 
 def _witnesses(values: Array, column: Column) -> Floats:

@@ -36,8 +36,12 @@ class Sampling(NamedTuple):
     def of(table: Spread, n_draws: int | None, block_weights: Floats, seeds: Array) -> "Sampling":
         """Without `n_draws`, rows are not put back."""
         size = min(n_draws or table.n_rows, table.capacity)
-        odds = block_weights / block_weights.sum() if n_draws else np.divide(table.sizes, table.n_rows)
-        counts: Any = [np.random.default_rng(seed).multinomial(size, odds) for seed in seeds.tolist()]
+        odds = (
+            block_weights / block_weights.sum() if n_draws else np.divide(table.sizes, table.n_rows)
+        )
+        counts: Any = [
+            np.random.default_rng(seed).multinomial(size, odds) for seed in seeds.tolist()
+        ]
         if not n_draws:
             counts = np.minimum(counts, table.sizes).tolist()
             counts = counts if size < table.n_rows else [table.sizes] * len(seeds)

@@ -166,7 +166,11 @@ def _as_block(piece: Piece, setting: Setting, classes: Array | None, *, units: U
     if units.lightest is None:
         return Block(cells, targets, None)
     weights = np.ones(len(targets)) if weights is None else weights
-    weights = weights if units.class_factors is None else weights * units.class_factors.take(targets.astype(np.intp))
+    weights = (
+        weights
+        if units.class_factors is None
+        else weights * units.class_factors.take(targets.astype(np.intp))
+    )
     return Block(cells, targets, (weights / units.weight).clip(min=units.lightest))
 
 
