@@ -16,7 +16,7 @@ from plaintree.threads import run_all, thread_count
 _NO_LEAVES = np.empty((0, 0), np.intp)
 _NO_MEANS = np.empty((0, 0))
 _CELLS_PER_TASK = 2**19
-_VISITS_PER_TASK = 2**20  # of a row to a tree
+_VISITS_PER_TASK = 2**22  # of a row to a tree
 _VISITS_WORTH_A_THREAD = 2**13
 _BYTES_WORTH_A_THREAD = 2**23
 
@@ -106,7 +106,7 @@ class Forest:
         def route_from(start: int) -> None:
             stop = start + length
             rows = Rows.of(table.row_block(start, stop))
-            in_flight = min(length, ROWS_IN_FLIGHT if n_trees > 1 else 256)
+            in_flight = min(length, ROWS_IN_FLIGHT)
             scratch = np.empty((3, max(in_flight, n_trees)), np.uint32)
             trees = self._nodes, self._levels, self._masks, self._starts, *self._answers
             if not route(*trees, rows, scratch, leaves[start:stop], means[start:stop]):

@@ -8,7 +8,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.jit import inlined, kernel, signed, unsigned
 from plaintree.model.nodes import BY_LEVELS, FLAG_BITS, LEVELS_LEFT, MISSING_LEFT
 
-ROWS_IN_FLIGHT = 2048
+ROWS_IN_FLIGHT = 500
 _INFINITY, _MAGNITUDE = 0x7FF << 52, 2**63 - 1  # among a float's bits
 
 
@@ -166,6 +166,24 @@ def count_unusual(rows: Rows, first: int, count: int) -> tuple[int, int]:
     return missing, infinite
 
 
+@inlined
+def _add_answers(
+    leaves: Array, root: int, answer_of_node: Array, answers: Floats, sums: Floats
+) -> None:
+    width = unsigned(answers.shape[1])
+    for row in range(unsigned(len(leaves))):
+        answer = unsigned(root) + unsigned(leaves[row])
+        if len(answer_of_node):
+            answer = unsigned(answer_of_node[answer])
+        if width <= 2:  # a loop would cost more than the sums
+            sums[row, 0] += answers[answer, 0]
+            if width == 2:
+                sums[row, 1] += answers[answer, 1]
+        else:
+            for part in range(width):
+                sums[row, part] += answers[answer, part]
+
+
 @kernel
 def route(
     nodes: Array,
@@ -184,41 +202,33 @@ def route(
     `starts` has a row for each tree and one more: where its nodes start, and its levels. Without
     `answer_of_node`, every node has its own row of `answers`. False if a cell is infinite.
     """
-    n_trees, width = len(starts) - 1, unsigned(answers.shape[1])
-    for first in range(0, rows.n_rows, scratch.shape[1]):
-        count = min(scratch.shape[1], rows.n_rows - first)
-        missing, infinite = count_unusual(rows, first, count)
+    n_trees, width, at_once = len(starts) - 1, unsigned(answers.shape[1]), scratch.shape[1]
+    # A forest keeps each tree in the cache for all the rows; a single tree keeps the rows there.
+    span = at_once if n_trees == 1 else rows.n_rows
+    for start in range(0, rows.n_rows, span):
+        stop = min(start + span, rows.n_rows)
+        missing, infinite = count_unusual(rows, start, stop - start)
         if infinite:
             return False
-        sums = means[first : first + count]
         if rows.n_rows == 1:
             descend_together(nodes, levels, masks, starts, rows.cells, scratch[1, :n_trees])
         for tree in range(n_trees):
             root, lists = starts[tree, 0], starts[tree, 1]
             arrays = nodes[root:], levels[lists:], masks[lists:]
-            if rows.n_rows == 1:
-                scratch[0, 0] = scratch[1, tree]
-            elif missing or lists < starts[tree + 1, 1]:
-                descend(*arrays, rows, first, count, False, scratch)
-            else:
-                descend(*arrays, rows, first, count, True, scratch)
-            if len(leaves):
-                for row in range(count):
-                    leaves[first + row, tree] = scratch[0, row]
-                continue
-            for row in range(unsigned(count)):
-                answer = unsigned(root) + unsigned(scratch[0, row])
-                if len(answer_of_node):
-                    answer = unsigned(answer_of_node[answer])
-                if width <= 2:  # a loop would cost more than the sums
-                    sums[row, 0] += answers[answer, 0]
-                    if width == 2:
-                        sums[row, 1] += answers[answer, 1]
+            for first in range(start, stop, at_once):
+                count = min(at_once, stop - first)
+                if rows.n_rows == 1:
+                    scratch[0, 0] = scratch[1, tree]
+                elif missing or lists < starts[tree + 1, 1]:
+                    descend(*arrays, rows, first, count, False, scratch)
                 else:
-                    for part in range(width):
-                        sums[row, part] += answers[answer, part]
-        if n_trees > 1:
-            for row in range(unsigned(len(sums))):
-                for part in range(width):
-                    sums[row, part] /= n_trees
+                    descend(*arrays, rows, first, count, True, scratch)
+                if len(leaves):
+                    for row in range(count):
+                        leaves[first + row, tree] = scratch[0, row]
+                else:
+                    _add_answers(scratch[0, :count], root, answer_of_node, answers, means[first:])
+    for row in range(unsigned(len(means) if n_trees > 1 else 0)):
+        for part in range(width):
+            means[row, part] /= n_trees
     return True
