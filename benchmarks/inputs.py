@@ -60,6 +60,9 @@ def time_rows(name, theirs, X, codes, y, number):
         "scikit-learn array": partial(theirs().fit(matrix, y).predict, matrix[:1]),
         "scikit-learn pandas": partial(theirs().fit(codes, y).predict, codes[:1]),
     }
+    if "Forest" in name:
+        on_two = theirs(n_jobs=2).fit(matrix, y)
+        calls["scikit-learn array, two threads"] = partial(on_two.predict, matrix[:1])
     seconds = take_turns(calls, 5, number)
     print(f"  one row, {name}: " + ", ".join(f"{n} {s * 1e6:.1f} µs" for n, s in seconds.items()))
 
