@@ -12,7 +12,7 @@ figure = Figure(figsize=(8, 0.28 * len(rows) + 1), layout="constrained")
 axes = figure.subplots()
 labels = [f"{name}, depth {depth}".replace("depth full", "full") for name, _, depth, *_ in rows]
 axes.bar_label(
-    axes.barh(labels, [float(row[-1]) for row in rows], color="#1f5490"), "%.1f×", padding=3
+    axes.barh(labels, [float(row[-1]) for row in rows], color="#1f5490"), fmt="%.1f×", padding=3
 )
 axes.axvline(1, color="#f2b24a")
 axes.invert_yaxis()
