@@ -9,7 +9,7 @@ bin/pip install --quiet dist/plaintree-*.whl
 cp "$project/examples/penguins.csv" .
 
 # Several processes at once, while no kernel is compiled yet.
-for process in {1..4}; do
+for process in {1..8}; do
     bin/plaintree fit penguins.csv --target species -o "model$process.json" >"fit$process.txt" &
     started[process]=$!
 done

@@ -48,7 +48,7 @@ class Census(NamedTuple):
     sample: Array  # (columns, rows), in random order
     output: Output
     class_rows: Array  # as for one class, in regression
-    class_weights: Floats
+    class_weights: Array
     extremes: Floats  # the lowest and highest target, and the lightest and heaviest weight
 
 
@@ -138,9 +138,7 @@ def _count(
         amounts = np.ones(1) if weights is None else weights
         extremes = np.array([targets.min(), targets.max(), amounts.min(), amounts.max()])
     witnesses = list(map(_witnesses, cells, columns))
-    return Census(
-        columns, named, witnesses, sample, output, class_rows, class_weights, extremes.astype(float)
-    )
+    return Census(columns, named, witnesses, sample, output, class_rows, class_weights, extremes)
 
 
 def _witnesses(values: Array, column: Column) -> Floats:
@@ -199,7 +197,8 @@ def merge_censuses(*given: Census | None) -> Census | None:
     sample = np.hstack([p.sample[:, :length] for p, length in zip(parts, lengths, strict=True)])
     sample = np.random.default_rng(0).permutation(sample, axis=1)
     each = np.array([part.extremes for part in parts])
-    extremes = np.where(np.arange(4) % 2, np.fmax.reduce(each), np.fmin.reduce(each))
+    extremes: Floats = np.fmin.reduce(each)
+    extremes[1::2] = np.fmax.reduce(each)[1::2]
     class_rows = class_rows.astype(np.int64)
     return Census(
         tuple(columns), first.named, witnesses, sample, output, class_rows, class_weights, extremes

@@ -88,7 +88,7 @@ def tally_spans(
         for place in range(n_rows):  # apart, so that it vectorises
             homes[place] = np.uint32(_bucket(homes[place], missing, low, shift, count) + first)
         for place in range(n_rows):
-            criterion.tally(cells, unsigned(homes[place]) * stride, unsigned(place), weights[place])
+            criterion.tally(cells, unsigned(homes[place] * stride), place, weights[place])
         for place in range(n_rows * unsigned(counted)):
             cells[unsigned(homes[place]) * stride + stride - unsigned(1)] += 1
         first = np.uint32(first + count + OUTER_BUCKETS)
