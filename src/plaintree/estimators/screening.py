@@ -41,7 +41,7 @@ def screen(source: Source, target: int, task: str | None, keep: Sequence[str]) -
     """The source without what cannot help. The columns in `keep` are never taken for ids."""
     names, notes = source.names or [], []
     cells = for_each_column(lambda i: source.read(source.parts[i]), names, source.n_rows, None)
-    n_rows, name = int((known := _is_known(cells[target])).sum()), names[target]
+    n_rows, name = int((known := _is_answered(cells[target])).sum()), names[target]
     if not n_rows:
         raise DataError(f"There are no rows with a value of {name!r} in {source.origin}.")
     if n_rows < source.n_rows:
@@ -66,7 +66,7 @@ def screen(source: Source, target: int, task: str | None, keep: Sequence[str]) -
 def with_known_target(source: Source, target: int) -> Source:
     """Only the rows that have a value in this column."""
     parts = list(map(source.read, source.parts))
-    if not (known := _is_known(parts[target])).all():
+    if not (known := _is_answered(parts[target])).all():
         parts = [_take(part, known) for part in parts]
     return source._replace(n_rows=int(known.sum()), parts=parts, read=lambda column: column)
 
@@ -113,6 +113,12 @@ def _is_known(cells: Cells) -> Array:
     if cells.kind is not Kind.CATEGORY:
         return np.asarray(cells.values == cells.values)
     return np.array([*(level is not None for level in cells.levels), False])[cells.values]
+
+
+def _is_answered(target: Cells) -> Array:
+    """Blank text is no answer, as in a file."""
+    levels = [level if str(level).strip() else None for level in target.levels]
+    return _is_known(target._replace(levels=levels))
 
 
 def _is_whole(cells: Cells) -> bool:

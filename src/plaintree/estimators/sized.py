@@ -20,6 +20,7 @@ from plaintree.estimators.parameters import (
 from plaintree.estimators.tree import SingleTree
 from plaintree.model.findings import Findings, Score, Size
 from plaintree.model.forest import Forest
+from plaintree.model.intervals import Z_95
 from plaintree.model.model import Model
 from plaintree.table.sources import is_dask
 
@@ -73,6 +74,12 @@ class SizedTree(SingleTree):
         -------
         self
         """
+        class_weight = self._fixed_class_weight
+        if isinstance(class_weight, dict) and 0 in class_weight.values():
+            raise PlaintreeError(
+                "class_weight cannot be 0 in a tree that scores itself, since the score would "
+                "leave that class out. Drop its rows, or give it a small weight."
+            )
         if is_dask(X):
             from plaintree.estimators.clustered import learn
 
@@ -82,10 +89,12 @@ class SizedTree(SingleTree):
         return self
 
     def _learn(self, training: "Training", groups: Any = None) -> Model:
-        from plaintree.estimators.splitting import validate
+        from plaintree.estimators.splitting import folds_for_scorer, validate
 
         seed, limits = int(draw_seeds(self.random_state, 1)[0]), training.limits
         cv = _THOROUGH_FOLDS if self.cv is None and self.search == "thorough" else self.cv
+        if self.cv is None and self.scoring is not None:
+            cv = folds_for_scorer(training, cv)
         validation = validate(training, cv, groups, seed)
         greedy = self._choose(training, validation, validation.grow_ladders(limits))
         if self.search == "greedy" or not (to_beat := greedy.findings.score):
@@ -161,8 +170,13 @@ class SizedTree(SingleTree):
             return smaller
         chosen = Ladder.recalled(tree, findings.split_order).cut(leaves)
         if (score := findings.score) and findings.size_curve:
-            sizes, scores, _ = zip(*findings.size_curve, strict=True)
-            score = score.moved_to(float(np.interp(leaves, sizes, scores)))
+            sizes, *curves = zip(*findings.size_curve, strict=True)
+            value, error = (float(np.interp(leaves, sizes, curve)) for curve in curves)
+            if score.metric == "accuracy":  # stratified folds hide the luck of the class shares
+                error = max(error, (max(value * (1 - value), 0) / tree.n_node_samples[0]) ** 0.5)
+            score, reach = score.moved_to(value), float(Z_95 * error)
+            highest = min(value + reach, 1) if value <= 1 else value + reach
+            score = score._replace(low=min(score.low, value - reach), high=max(score.high, highest))
         findings = findings._replace(score=score, split_order=tuple(chosen.order.tolist()))
         smaller.model_ = replace(model, forest=Forest([chosen.tree]), findings=findings)
         return smaller

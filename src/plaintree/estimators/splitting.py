@@ -36,7 +36,19 @@ def validate(training: Training, cv: Any, groups: Any, seed: int) -> Validation:
         n_parts = min(_PARTS_OF_ONE_SPLIT, len(rows))
         folds = [Fold(uses, rows[first::n_parts]) for first in range(n_parts)]
     problem, weights, sample_weights = training.problem, training.weights, training.sample_weights
-    return Validation(problem, folds, weights, sample_weights, method, training.threads)
+    codes = None if groups is None else _group_codes(training, groups).astype(np.intp)
+    if codes is not None and training.kept is not None:
+        codes = codes[training.kept]
+    return Validation(problem, folds, weights, sample_weights, method, training.threads, 0, codes)
+
+
+def folds_for_scorer(training: Training, wanted: int | None) -> int:
+    """No more folds than can each hold every class, without which most scorers mislead."""
+    n_folds, problem = wanted or count_folds(training.n_rows), training.problem
+    if len(problem.class_counts) != 1:
+        return n_folds
+    rows = np.bincount(problem.targets[:, 0])
+    return int(rows[rows > 1].min(initial=n_folds))
 
 
 def _group_codes(training: Training, groups: Any) -> Array:
@@ -101,7 +113,15 @@ def scorer_of(estimator: Any, scoring: Any, training: Training) -> tuple[Scorer,
     def score(tree: Tree, table: Table, rows: Array) -> float:
         fitted = estimator._from_model(Model(training.schema, Forest([tree]), estimator._criterion))
         weighted = {} if weights is None else {"sample_weight": weights[rows]}
-        return float(measure(fitted, table, truth[rows], **weighted))
+        try:
+            return float(measure(fitted, table, truth[rows], **weighted))
+        except ValueError as error:
+            if len(np.unique(training.problem.targets[rows, 0])) >= fitted.tree_.n_classes[0]:
+                raise
+            raise DataError(
+                "This scoring needs every class in every fold, and a fold lacks one. Merge or drop "
+                "the rarest classes, use fewer folds, or choose another scoring."
+            ) from error
 
     named = getattr(scoring, "_score_func", scoring)
     return score, scoring if isinstance(scoring, str) else getattr(named, "__name__", "score")

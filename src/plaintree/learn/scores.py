@@ -17,6 +17,7 @@ def score_answers(
     method: str,
     weights: Floats | None = None,
     repeats: float = 1.0,
+    groups: Array | None = None,
 ) -> Score | None:
     """Accuracy or R², with its 95% interval, of rows that each stand here `repeats` times.
 
@@ -27,7 +28,9 @@ def score_answers(
     weights = np.ones(len(targets)) if weights is None else weights / weights.max()
     total = weights.sum()
     if class_counts:
-        value = weights[(likeliest(answers, class_counts) == targets).all(axis=1)].sum() / total
+        right = (likeliest(answers, class_counts) == targets).all(axis=1)
+        value = weights[right].sum() / total
+        repeats = max(repeats, _as_repeats(weights * (right - value), groups))
         commonest = [np.bincount(labels, weights).argmax() for labels in targets.T]
         baseline = weights[(targets == commonest).all(axis=1)].sum() / total
         n_rows = 1 / (repeats * np.square(weights / total).sum())  # as many as would weigh alike
@@ -41,10 +44,18 @@ def score_answers(
         variances = np.where(spreads.any(axis=0), (shares * spreads).sum(axis=0), np.inf)
         ratios = (shares * errors).sum(axis=0) / variances
         influences = (shares * (errors - ratios * spreads) / variances).mean(axis=1)  # delta method
+        repeats = max(repeats, _as_repeats(influences, groups))
         value, reach = 1 - ratios.mean(), Z_95 * np.sqrt(repeats * np.square(influences).sum())
         figures = value, value - reach, np.minimum(1, value + reach)
     value, least, most = map(float, figures)
     return Score("accuracy" if class_counts else "R²", value, least, most, float(baseline), method)
+
+
+def _as_repeats(influences: Floats, groups: Array | None) -> float:
+    """Rows of a group that err together prove as little as one row that is repeated this often."""
+    if groups is None or not influences.any():
+        return 1.0
+    return float(np.square(np.bincount(groups, influences)).sum() / np.square(influences).sum())
 
 
 def luck_of_one_leaf(tree: Tree) -> float:

@@ -41,6 +41,7 @@ class Validation:
     method: str
     threads: int
     n_grown: int = 0  # the rows that the last tree grew on, if `problem` has only the held-out ones
+    groups: Array | None = None  # by row, numbered from 0
 
     @property
     def n_rows(self) -> int:
@@ -138,6 +139,9 @@ class Validation:
     ) -> tuple[Grid, Chooser]:
         progress.report("Choosing the size")
         most_leaves = min(most_leaves, ladder.tree.n_leaves)
+        if len(self.problem.class_counts) == 1 and not self.n_grown:
+            odd_rows = self.n_rows - np.bincount(self.problem.targets[:, 0]).max()
+            most_leaves = most_leaves if odd_rows > 1 else 1  # no fold can both learn and test one
         grid = Grid.of(most_leaves, self.n_rows, size_step)
         return grid, Chooser(grid.sizes, rule, has_rare_class(ladder.tree))
 
@@ -173,6 +177,7 @@ class Validation:
             self.method,
             None if self.sample_weights is None else self.sample_weights[rows],
             len(rows) / np.count_nonzero(np.bincount(rows)),
+            None if self.groups is None else self.groups[rows],
         )
 
     def _settle(
