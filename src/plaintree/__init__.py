@@ -6,27 +6,30 @@ from typing import TYPE_CHECKING, Any
 from plaintree.errors import DataError, ModelFileError, PlaintreeError, PlaintreeWarning
 
 if TYPE_CHECKING:
-    from plaintree.estimators.auto import fit
-    from plaintree.estimators.forest import RandomForestClassifier, RandomForestRegressor
-    from plaintree.estimators.functions import export_text, plot_tree
+    from plaintree.estimators.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from plaintree.estimators.decision_tree_cv import (
+        DecisionTreeClassifierCV,
+        DecisionTreeRegressorCV,
+    )
+    from plaintree.estimators.fit_table import fit
+    from plaintree.estimators.random_forest import RandomForestClassifier, RandomForestRegressor
     from plaintree.estimators.saved import load
-    from plaintree.estimators.sized import DecisionTreeClassifierCV, DecisionTreeRegressorCV
-    from plaintree.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from plaintree.estimators.sklearn_functions import export_text, plot_tree
     from plaintree.table.files import read_table
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that `plaintree --help` does not wait for Numba or scikit-learn.
 _HOMES = {
-    "DecisionTreeClassifier": "estimators.tree",
-    "DecisionTreeRegressor": "estimators.tree",
-    "RandomForestClassifier": "estimators.forest",
-    "RandomForestRegressor": "estimators.forest",
-    "DecisionTreeClassifierCV": "estimators.sized",
-    "DecisionTreeRegressorCV": "estimators.sized",
-    "export_text": "estimators.functions",
-    "plot_tree": "estimators.functions",
-    "fit": "estimators.auto",
+    "DecisionTreeClassifier": "estimators.decision_tree",
+    "DecisionTreeRegressor": "estimators.decision_tree",
+    "RandomForestClassifier": "estimators.random_forest",
+    "RandomForestRegressor": "estimators.random_forest",
+    "DecisionTreeClassifierCV": "estimators.decision_tree_cv",
+    "DecisionTreeRegressorCV": "estimators.decision_tree_cv",
+    "export_text": "estimators.sklearn_functions",
+    "plot_tree": "estimators.sklearn_functions",
+    "fit": "estimators.fit_table",
     "load": "estimators.saved",
     "read_table": "table.files",
 }

@@ -12,6 +12,10 @@ class DataError(PlaintreeError):
     """A table, file or cell that cannot be used as it is."""
 
 
+class ParameterError(PlaintreeError, TypeError):
+    """A bad setting. Like scikit-learn's, it is both a ValueError and a TypeError."""
+
+
 class ModelFileError(PlaintreeError):
     """A file that is not a whole, valid plaintree model."""
 

@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.base import clone
 
 from plaintree.engine.problem import Limits
-from plaintree.estimators.bagged import OUT_OF_BAG, Bagged, printing_progress
-from plaintree.estimators.parameters import ParameterError, check_parameters, draw_seeds
-from plaintree.estimators.sized import SizedTree
-from plaintree.estimators.training import Training, read_limits
-from plaintree.estimators.tree import pruned
+from plaintree.errors import ParameterError
+from plaintree.estimators.decision_tree import pruned
+from plaintree.estimators.decision_tree_cv import SizedTree
+from plaintree.estimators.forest_base import OUT_OF_BAG, RandomForest, printing_progress
+from plaintree.estimators.parameters import check_parameters, draw_seeds
+from plaintree.estimators.preparing import read_limits
 from plaintree.learn.cluster import forest as sampled
 from plaintree.learn.cluster.census import Reading
 from plaintree.learn.cluster.growing import grow_tree
@@ -21,6 +22,7 @@ from plaintree.learn.cluster.tasks import Workers, active_workers, lazy
 from plaintree.learn.folds import Fold
 from plaintree.learn.ladder import Ladder
 from plaintree.learn.scores import score_answers
+from plaintree.learn.training import Training
 from plaintree.learn.validation import Validation, overgrown
 from plaintree.model.findings import Findings, Score
 from plaintree.model.forest import Forest
@@ -73,7 +75,7 @@ def read(
 
 
 def learn_from(estimator: Any, table: Spread) -> Model:
-    if isinstance(estimator, Bagged):
+    if isinstance(estimator, RandomForest):
         return _learn_forest(estimator, table)
     limits = _limits(estimator, table, table.n_rows)
     if isinstance(estimator, SizedTree):
@@ -144,7 +146,7 @@ def _size(
     return estimator._choose(training, validation, [tried] * n_parts + [final])
 
 
-def _learn_forest(estimator: Bagged, table: Spread) -> Model:
+def _learn_forest(estimator: RandomForest, table: Spread) -> Model:
     block_weights = sampled.weigh_blocks(table)
     bagging = estimator._bagging(min(table.n_rows, 2**31 - 1), block_weights)
     seeds = draw_seeds(estimator.random_state, estimator.n_estimators)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from plaintree.arrays import Floats
-from plaintree.estimators.base import Fitted
+from plaintree.estimators.fitted import Fitted
 
 if TYPE_CHECKING:
     from plaintree.views.case import Case
@@ -173,7 +173,7 @@ class Explaining(Fitted):
 
     def _growth(self) -> "Growth":
         from plaintree.estimators.parameters import read_directions
-        from plaintree.estimators.training import read_limits
+        from plaintree.estimators.preparing import read_limits
         from plaintree.views.work.verdict import Growth
 
         n_rows, columns = int(self._model.tree.n_node_samples[0]), self._model.schema.columns

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from plaintree.arrays import Array
-from plaintree.estimators.base import Fitted
+from plaintree.estimators.fitted import Fitted
 from plaintree.views.display import Text
 
 if TYPE_CHECKING:

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 
 from plaintree import progress
 from plaintree.engine.ranking import rank
-from plaintree.errors import DataError
+from plaintree.errors import DataError, ParameterError
 from plaintree.estimators import clustered
-from plaintree.estimators.parameters import ParameterError
-from plaintree.estimators.screening import Screened, with_known_target
 from plaintree.learn.cluster.files import draw_sample, file_parts
 from plaintree.learn.cluster.partitions import parts_of
 from plaintree.learn.cluster.tasks import Lazy, Workers, active_workers, connected
@@ -22,6 +20,7 @@ from plaintree.table.files.cells import joined
 from plaintree.table.files.meaning import SchemaReader
 from plaintree.table.files.options import Options
 from plaintree.table.schema import Schema
+from plaintree.table.screening import Screened, with_known_target
 from plaintree.table.sources import Source, is_a, is_path, open_source
 from plaintree.views.numerals import counted
 

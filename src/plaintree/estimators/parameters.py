@@ -8,12 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.errors import PlaintreeError
+from plaintree.errors import ParameterError
 from plaintree.phrases import nearest
-
-
-class ParameterError(PlaintreeError, TypeError):
-    """Like scikit-learn's, it is both a ValueError and a TypeError."""
 
 
 class Takes(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from plaintree.estimators.base import Fitted
+from plaintree.estimators.fitted import Fitted
 
 if TYPE_CHECKING:
     from plaintree.views.display import Text

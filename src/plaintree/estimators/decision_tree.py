@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from plaintree.arrays import Array
-from plaintree.estimators.estimator import Classifier, Estimator, Regressor
+from plaintree.estimators.base_classes import Classifier, Estimator, Regressor
 from plaintree.estimators.parameters import count_features, draw_seeds
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
@@ -14,7 +14,7 @@ from plaintree.model.tree import Tree
 from plaintree.table.sources import is_dask
 
 if TYPE_CHECKING:
-    from plaintree.estimators.training import Training
+    from plaintree.learn.training import Training
 
 
 class SingleTree(Estimator):

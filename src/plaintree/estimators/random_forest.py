@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from plaintree.estimators.bagged import Bagged
-from plaintree.estimators.estimator import Classifier, Regressor
+from plaintree.estimators.base_classes import Classifier, Regressor
+from plaintree.estimators.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from plaintree.estimators.forest_base import RandomForest
 from plaintree.estimators.parameters import CLASS_WEIGHTS, Takes, one_of
-from plaintree.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
-class RandomForestClassifier(Classifier, Bagged):
+class RandomForestClassifier(Classifier, RandomForest):
     """The mean class probabilities of many trees, each grown on its own draw of the rows.
 
     Parameters
@@ -96,7 +96,7 @@ min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_features, random_st
         self._keep(locals())
 
 
-class RandomForestRegressor(Regressor, Bagged):
+class RandomForestRegressor(Regressor, RandomForest):
     """The mean prediction of many trees, each grown on its own draw of the rows.
 
     Parameters

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.estimators.base import Fitted
+from plaintree.estimators.fitted import Fitted
 from plaintree.estimators.picturing import Picturing
 from plaintree.model.model import Model
 

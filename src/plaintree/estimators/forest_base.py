@@ -11,10 +11,10 @@ import numpy as np
 
 from plaintree import progress
 from plaintree.arrays import Array, Floats
-from plaintree.errors import PlaintreeError, warn
-from plaintree.estimators.estimator import Estimator
-from plaintree.estimators.parameters import ParameterError, draw_seeds, is_whole
-from plaintree.estimators.tree import GrownTree, SingleTree, paths_to, pruned
+from plaintree.errors import ParameterError, PlaintreeError, warn
+from plaintree.estimators.base_classes import Estimator
+from plaintree.estimators.decision_tree import GrownTree, SingleTree, paths_to, pruned
+from plaintree.estimators.parameters import draw_seeds, is_whole
 from plaintree.estimators.tree_list import TreeList
 from plaintree.model.findings import Findings
 from plaintree.model.forest import Forest
@@ -25,8 +25,8 @@ from plaintree.table.sources import is_dask
 from plaintree.threads import run_all
 
 if TYPE_CHECKING:
-    from plaintree.estimators.training import Training
     from plaintree.learn.forest import Bagging
+    from plaintree.learn.training import Training
 
 OUT_OF_BAG = "oob_score_", "oob_decision_function_", "oob_prediction_", "oob_importances_"
 _FEWEST_DRAWS = 10
@@ -51,7 +51,7 @@ class Draws(NamedTuple):
         )
 
 
-class Bagged(Estimator):
+class RandomForest(Estimator):
     """Trees grown on random draws of the rows and columns, which answer by their mean."""
 
     _tree_class: ClassVar[type[GrownTree]]

@@ -8,21 +8,13 @@ from typing import Any
 import numpy as np
 
 import plaintree
-from plaintree.errors import DataError
-from plaintree.estimators.parameters import (
-    NONE,
-    ParameterError,
-    Takes,
-    draw_seeds,
-    is_whole,
-    one_of,
-    whole,
-)
-from plaintree.estimators.screening import FEWEST_ROWS, Screened, screen
-from plaintree.estimators.splitting import validate
+from plaintree.errors import DataError, ParameterError
+from plaintree.estimators.cv_and_scoring import validate
+from plaintree.estimators.parameters import NONE, Takes, draw_seeds, is_whole, one_of, whole
 from plaintree.model.findings import Score
 from plaintree.model.model import Model
 from plaintree.phrases import nearest
+from plaintree.table.screening import FEWEST_ROWS, Screened, screen
 from plaintree.table.sources import Source, is_dask, is_path, open_source
 from plaintree.views.summary import figure
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.estimators.estimator import Classifier, Regressor
+from plaintree.estimators.base_classes import Classifier, Regressor
+from plaintree.estimators.decision_tree import SingleTree
 from plaintree.estimators.parameters import (
     NONE,
     Takes,
@@ -17,7 +18,6 @@ from plaintree.estimators.parameters import (
     one_of,
     whole,
 )
-from plaintree.estimators.tree import SingleTree
 from plaintree.model.findings import Findings, Score, Size
 from plaintree.model.forest import Forest
 from plaintree.model.intervals import Z_95
@@ -25,8 +25,8 @@ from plaintree.model.model import Model
 from plaintree.table.sources import is_dask
 
 if TYPE_CHECKING:
-    from plaintree.estimators.training import Training
     from plaintree.learn.ladder import Ladder
+    from plaintree.learn.training import Training
     from plaintree.learn.validation import Validation
 
 _THOROUGH_FOLDS = 5
@@ -89,7 +89,7 @@ class SizedTree(SingleTree):
         return self
 
     def _learn(self, training: "Training", groups: Any = None) -> Model:
-        from plaintree.estimators.splitting import folds_for_scorer, validate
+        from plaintree.estimators.cv_and_scoring import folds_for_scorer, validate
 
         seed, limits = int(draw_seeds(self.random_state, 1)[0]), training.limits
         cv = _THOROUGH_FOLDS if self.cv is None and self.search == "thorough" else self.cv
@@ -114,7 +114,7 @@ class SizedTree(SingleTree):
     def _choose(
         self, training: "Training", validation: "Validation", ladders: "list[Ladder]"
     ) -> Model:
-        from plaintree.estimators.splitting import scorer_of
+        from plaintree.estimators.cv_and_scoring import scorer_of
 
         scoring = self._scoring(training)
         scorer = None if scoring is None else scorer_of(self, scoring, training)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.errors import DataError
-from plaintree.estimators.parameters import ParameterError, is_whole
-from plaintree.estimators.training import Training
+from plaintree.errors import DataError, ParameterError
+from plaintree.estimators.parameters import is_whole
 from plaintree.learn.folds import Fold, count_folds, deal_folds
+from plaintree.learn.training import Training
 from plaintree.learn.validation import Scorer, Validation
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model

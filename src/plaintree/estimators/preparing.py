@@ -1,43 +1,22 @@
 """From a user's data and an estimator's parameters to what the engine takes."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.problem import Limits, Problem
 from plaintree.engine.ranking import rank
-from plaintree.errors import DataError
-from plaintree.estimators.parameters import (
-    ParameterError,
-    count_features,
-    count_rows,
-    read_directions,
-)
+from plaintree.errors import DataError, ParameterError
+from plaintree.estimators.parameters import count_features, count_rows, read_directions
+from plaintree.learn.training import Training
 from plaintree.table.cells import in_row
 from plaintree.table.encoding import encode, keep_rows
 from plaintree.table.schema import Kind, Output, Schema
 from plaintree.table.table import Table
 from plaintree.table.targets import encode_targets, encode_weights, separate, weigh_classes
 from plaintree.threads import thread_count
-
-
-class Training(NamedTuple):
-    """Rows of zero weight are gone from all of it."""
-
-    problem: Problem
-    schema: Schema
-    weights: Floats | None  # `sample_weight` times `class_weight`
-    sample_weights: Floats | None  # `sample_weight` alone
-    limits: Limits
-    threads: int
-    n_given: int  # rows, before any were dropped
-    kept: Array | None  # the indices of those that remain; None if all do
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.problem.targets)
 
 
 def prepare(estimator: Any, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Training:

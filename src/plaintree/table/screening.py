@@ -9,13 +9,12 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.errors import DataError
-from plaintree.phrases import some
+from plaintree.phrases import counted, some
 from plaintree.table.cells import Cells
 from plaintree.table.encoding import for_each_column
 from plaintree.table.levels import used_levels
 from plaintree.table.schema import Kind
 from plaintree.table.sources import Source
-from plaintree.views.numerals import counted
 
 FEWEST_ROWS = 30  # with fewer, every column looks like an id, and no score means much
 

@@ -9,9 +9,9 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError
-from plaintree.estimators.base import Fitted
 from plaintree.estimators.explaining import Explaining
 from plaintree.estimators.exporting import Exporting
+from plaintree.estimators.fitted import Fitted
 from plaintree.estimators.parameters import RULES, Takes, check_parameters, one_of
 from plaintree.estimators.picturing import Picturing
 from plaintree.estimators.summarizing import Summarizing
@@ -21,7 +21,7 @@ from plaintree.table.sources import is_dask, open_source
 from plaintree.table.table import Table
 
 if TYPE_CHECKING:
-    from plaintree.estimators.training import Training
+    from plaintree.learn.training import Training
 
 _UNUSED = {"check_input": UNUSED}  # no metadata for scikit-learn to route
 
@@ -79,7 +79,7 @@ class Estimator(
         return self
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any = None) -> "Training":
-        from plaintree.estimators.training import prepare  # a loaded model needs no engine
+        from plaintree.estimators.preparing import prepare  # a loaded model needs no engine
 
         check_parameters(self, self._rules)
         return prepare(self, X, y, sample_weight, self._fixed_class_weight)
