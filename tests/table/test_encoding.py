@@ -242,6 +242,12 @@ def test_text_is_numbered_in_sorted_order_by_every_library(texts, repeats):
         assert_array_equal(cells(table)[:, 0], wanted)
 
 
+def test_long_pandas_text_in_pieces():
+    pieces = [["b", None] * 100, [], ["a", "c", None] * 100]
+    column = pd.concat([pd.Series(piece, dtype="str") for piece in pieces])
+    assert_array_equal(cells(encode({"a": column}))[:, 0], [1, NAN] * 100 + [0, 2, NAN] * 100)
+
+
 def test_long_arrays_of_text_and_of_shared_objects(rng):
     texts = rng.choice(["ab", "ba", "", "abc", "é"], (1000, 2))
     levels, codes = np.unique(texts[:, 1], return_inverse=True)

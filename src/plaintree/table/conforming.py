@@ -1,6 +1,7 @@
 """Read new rows by a model's schema: columns by name, levels by value, times by instant."""
 
 import datetime as dt
+import math
 from functools import cached_property
 from typing import Any
 
@@ -41,7 +42,8 @@ class Reader:
         self._schema, self._owner = schema, owner
         self._columns = columns = schema.columns
         self._names = [column.name for column in columns]
-        self._all_numbers = all(map(_takes_any_number, columns))
+        self._takes_any_number = list(map(_takes_any_number, columns))
+        self._all_numbers = all(self._takes_any_number)
 
     @cached_property
     def _finders(self) -> list[LevelFinder | None]:
@@ -59,26 +61,32 @@ class Reader:
         ]
 
     def read(self, data: Any, n_jobs: int | None = None) -> Table:
-        if type(data) is dict and (row := self._read_plain_row(data)) is not None:
-            return Table(self._columns, row, 1)
-        if (
-            type(data) is np.ndarray
-            and self._all_numbers
-            and data.shape[1:] == (len(self._columns),)
-            and data.dtype.kind in "biuf"
-        ):
-            return Table(self._columns, data, len(data))
-        if self._schema.named and (row := self._read_plain_row(only_row(data))) is not None:
-            return Table(self._columns, row, 1)
+        if (matrix := self._read_quickly(data)) is not None:
+            return Table(self._columns, matrix, len(matrix))
         source = self._matched(open_source(data, schema=self._schema), type(data) is dict)
         if source.matrix is not None and self._all_numbers:
             return Table(self._columns, source.matrix, source.n_rows)
+        return Table(self._columns, self._read_columns(source, n_jobs), source.n_rows)
+
+    def _read_quickly(self, data: Any) -> Array | None:
+        """The cells of a matrix that needs no change, or of one plain row."""
+        if type(data) is dict:
+            return self._read_plain_row(data)
+        if type(data) is np.ndarray:
+            fits = data.shape[1:] == (len(self._columns),) and data.dtype.kind in "biuf"
+            return data if fits and self._all_numbers else None
+        row = only_row(data) if self._schema.named else None
+        return self._read_plain_row(row) if row else None
+
+    def _read_columns(self, source: Source, n_jobs: int | None) -> list[Array]:
         unseen: dict[int, list[Level]] = {}
 
         def read_column(index: int) -> Array:
             cells, column = source.read(source.parts[index]), self._columns[index]
-            if column.has_missing and np.isnan(column.low) and not column.levels:
+            if column.has_missing and math.isnan(column.low) and not column.levels:
                 return np.full(source.n_rows, np.nan, np.float32)  # empty in training: of no type
+            if self._takes_any_number[index] and cells.kind not in _SORTS:
+                return cells.values
             if finder := self._finders[index]:
                 codes, unseen[index] = _find_levels(cells, finder, column)
                 return codes
@@ -88,7 +96,7 @@ class Reader:
         arrays = for_each_column(read_column, self._names, source.n_rows, n_jobs)
         if any(unseen.values()):
             self._report(unseen)
-        return Table(self._columns, arrays, source.n_rows)
+        return arrays
 
     def _read_plain_row(self, row: dict[Any, Any]) -> Array | None:
         """None unless every cell is a plain number or a known level."""

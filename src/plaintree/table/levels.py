@@ -29,11 +29,8 @@ def as_category(cells: Cells) -> Cells:
     if cells.kind is Kind.BOOLEAN:
         levels = [None if level is None else bool(level) for level in levels]
     category = Cells(codes, Kind.CATEGORY, levels, all_used=True)
-    return (
-        category
-        if len(values) == len(cells.values)
-        else with_gaps(category, np.isnan(cells.values))
-    )
+    has_gaps = len(values) < len(cells.values)
+    return with_gaps(category, np.isnan(cells.values)) if has_gaps else category
 
 
 def used_levels(cells: Cells) -> Sequence[int]:
@@ -48,9 +45,9 @@ def used_levels(cells: Cells) -> Sequence[int]:
 def sort_levels(cells: Cells) -> tuple[Array, tuple[Level, ...]]:
     """Each row's index in the sorted levels that occur, NaN if missing, and those levels."""
     cells = as_category(cells)
-    used = (cells.levels[index] for index in used_levels(cells))
-    found = {level for level in used if level is not None}
-    levels = tuple(sorted(found, key=lambda level: (isinstance(level, str), level)))
+    found: set[Any] = {cells.levels[index] for index in used_levels(cells)} - {None}
+    texts = {level for level in found if isinstance(level, str)}
+    levels = (*sorted(found - texts), *sorted(texts))
     code_of: dict[Any, float] = {level: code for code, level in enumerate(levels)}
     return recode(cells, [code_of.get(level, np.nan) for level in cells.levels]), levels
 

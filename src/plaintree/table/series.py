@@ -1,10 +1,10 @@
 """A column of pandas or polars as `Cells`. Neither is imported here unless the user brought it."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from plaintree.arrays import Array
 from plaintree.table.cells import (
     FEWEST_ROWS_HASHED,
     Cells,
@@ -38,10 +38,7 @@ def from_pandas(array: Any) -> Cells:
 
         return from_polars(pl.Series(array.__arrow_array__()))
     if isinstance(dtype, pd.StringDtype) and dtype.storage != "python":
-        if len(array) < FEWEST_ROWS_HASHED:
-            return from_objects(array.tolist())
-        codes, levels = array.factorize()
-        return Cells(codes, Kind.CATEGORY, levels.tolist(), all_used=True)
+        return _from_arrow_text(array.__arrow_array__())
     if isinstance(dtype, pd.DatetimeTZDtype):
         return from_times(array.tz_convert(None).to_numpy(), zoned=True)
     if isinstance(dtype, pd.PeriodDtype):
@@ -51,14 +48,30 @@ def from_pandas(array: Any) -> Cells:
         present = array[~missing] if missing.any() else array
         return with_gaps(from_array(present.to_numpy(dtype.numpy_dtype)), missing)
     array = np.asarray(array)
-    if array.dtype == object and len(array) >= FEWEST_ROWS_HASHED and type(array[0]) is str:
-        if cells := from_repeated_text(array):
-            return cells
-        with suppress(TypeError):  # a list in a cell, which is reported below
-            codes, levels = pd.factorize(array)
-            if cells := as_text(codes, levels.tolist()):
-                return cells
-    return from_array(array)
+    return _from_pandas_objects(array) or from_array(array)
+
+
+def _from_arrow_text(text: Any) -> Cells:
+    if len(text) < FEWEST_ROWS_HASHED:
+        return from_objects(text.to_pylist())
+    encoded = text.dictionary_encode(null_encoding="encode").combine_chunks()
+    levels = encoded.dictionary.to_pylist()
+    return Cells(encoded.indices.to_numpy(), Kind.CATEGORY, levels, all_used=True)
+
+
+def _from_pandas_objects(array: Array) -> Cells | None:
+    """None unless the objects are many, and are all text or gaps."""
+    import pandas as pd
+
+    if len(array) < FEWEST_ROWS_HASHED or type(array[0]) is not str:
+        return None
+    if cells := from_repeated_text(array):
+        return cells
+    try:
+        codes, levels = pd.factorize(array)
+    except TypeError:  # a list in a cell, which `from_array` reports
+        return None
+    return as_text(codes, levels.tolist())
 
 
 def from_polars(series: Any) -> Cells:
@@ -89,7 +102,7 @@ def _from_repeated_polars_text(series: Any) -> Cells | None:
     hashed = series.dtype == pl.String
     keys = series.hash() if hashed else series.to_physical().cast(pl.Int64).fill_null(-1)
     codes, firsts = number_keys(keys.to_numpy())
-    levels = series.gather(firsts)
+    levels = series[firsts]  # `gather` plans a query first, which takes twice as long
     if hashed and len(levels) > _MOST_LEVELS_UNCHECKED and not levels.gather(codes).equals(series):
         return None
     return Cells(codes, Kind.CATEGORY, levels.to_list(), all_used=True)
