@@ -21,7 +21,7 @@ from timing import best_seconds, print_header, print_row
 
 import plaintree
 from plaintree import progress
-from plaintree.learn.cluster.tasks import local_client
+from plaintree.learn.cluster.workers import local_client
 
 COLUMNS = [f"x{index}" for index in range(20)]
 ROWS_PER_FILE = 250_000
@@ -125,7 +125,7 @@ def counters(dask_worker):
 
 def tasks_done(dask_scheduler):
     prefixes = dask_scheduler.task_prefixes
-    names = [name for name in ("tally_block", "part_block") if name in prefixes]
+    names = [name for name in ("fill_histograms", "part_block") if name in prefixes]
     return sum(prefixes[name].state_counts["memory"] for name in names)
 
 

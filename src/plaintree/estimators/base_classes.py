@@ -71,7 +71,7 @@ class Estimator(
         self
         """
         if is_dask(X):
-            from plaintree.estimators.clustered import learn
+            from plaintree.estimators.on_cluster.fitting import learn
 
             self.model_ = learn(self, X, y, sample_weight)
         else:
@@ -112,12 +112,12 @@ class Estimator(
 
     def _by_partition(self, method: str, X: Any) -> Array:
         """For a Dask collection, a lazy Dask array stands in for the NumPy one."""
-        from plaintree.estimators.by_partition import answer
+        from plaintree.estimators.on_cluster.predicting import answer
 
         return answer(self, method, X)  # type: ignore[no-any-return]
 
     def _score_by_partition(self, X: Any, y: Any, weights: Any) -> float:
-        from plaintree.estimators.by_partition import score
+        from plaintree.estimators.on_cluster.predicting import score
 
         return score(self, X, y, weights)
 

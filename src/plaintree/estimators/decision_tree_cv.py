@@ -81,7 +81,7 @@ class SizedTree(SingleTree):
                 "leave that class out. Drop its rows, or give it a small weight."
             )
         if is_dask(X):
-            from plaintree.estimators.clustered import learn
+            from plaintree.estimators.on_cluster.fitting import learn
 
             self.model_ = learn(self, X, y, sample_weight, groups)
         else:

@@ -128,9 +128,9 @@ def fit(
 def _on_cluster(data: Any, cluster: str | None, options: dict[str, Any]) -> Any:
     if cluster is None and not is_dask(data):
         return nullcontext()
-    from plaintree.estimators.far_table import far_table
+    from plaintree.estimators.on_cluster.fit_table import sampled_table
 
-    return far_table(data, cluster, **options)
+    return sampled_table(data, cluster, **options)
 
 
 def _learn(estimator: Any, table: Screened, scores_as_grown: bool) -> Model:

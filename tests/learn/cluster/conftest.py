@@ -5,7 +5,7 @@ import pytest
 dask = pytest.importorskip("dask")
 pytest.importorskip("distributed")
 
-from plaintree.learn.cluster.tasks import ROWS_PER_TASK, local_client  # noqa: E402
+from plaintree.learn.cluster.workers import ROWS_PER_TASK, local_client  # noqa: E402
 
 
 @pytest.fixture(scope="package")

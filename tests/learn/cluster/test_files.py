@@ -6,7 +6,7 @@ import pytest
 
 import plaintree
 from plaintree.cli import run
-from plaintree.learn.cluster import files
+from plaintree.learn.cluster.table import files
 from plaintree.table.files import weighing
 
 

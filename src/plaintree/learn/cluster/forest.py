@@ -1,19 +1,16 @@
 """Grow each tree of a forest on one worker, from a random sample that fits there."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.engine.problem import Limits
-from plaintree.learn.cluster.census import Block
-from plaintree.learn.cluster.grafting import in_true_units
-from plaintree.learn.cluster.growing import gathered, transposed
-from plaintree.learn.cluster.holding_out import Pick, rows_of
-from plaintree.learn.cluster.spread import Setting, Spread
-from plaintree.learn.cluster.tasks import Lazy, constant, lazy
+from plaintree.learn.cluster.holding_out import Pick
+from plaintree.learn.cluster.table.blocks import Block, TableInfo, as_problem
+from plaintree.learn.cluster.table.spreading import ClusterTable
+from plaintree.learn.cluster.workers import constant, lazy
 from plaintree.learn.forest import Bagging, draw, grow_forest
 from plaintree.learn.scores import score_answers
 from plaintree.model.findings import Score
@@ -33,64 +30,64 @@ class Sampling(NamedTuple):
     bootstrap: bool
 
     @staticmethod
-    def of(table: Spread, n_draws: int | None, block_weights: Floats, seeds: Array) -> "Sampling":
+    def of(
+        table: ClusterTable, n_draws: int | None, block_weights: Floats, seeds: Array
+    ) -> "Sampling":
         """Without `n_draws`, rows are not put back."""
         size = min(n_draws or table.n_rows, table.capacity)
-        odds = (
-            block_weights / block_weights.sum() if n_draws else np.divide(table.sizes, table.n_rows)
-        )
-        counts: Any = [
-            np.random.default_rng(seed).multinomial(size, odds) for seed in seeds.tolist()
-        ]
-        if not n_draws:
-            counts = np.minimum(counts, table.sizes).tolist()
-            counts = counts if size < table.n_rows else [table.sizes] * len(seeds)
-        return Sampling(seeds, np.array(counts), bool(n_draws))
+        if not n_draws and size == table.n_rows:
+            return Sampling(seeds, np.tile(table.sizes, (len(seeds), 1)), bootstrap=False)
+        odds = block_weights if n_draws else np.array(table.sizes)
+        randoms = map(np.random.default_rng, seeds.tolist())
+        counts = np.array([random.multinomial(size, odds / odds.sum()) for random in randoms])
+        return Sampling(seeds, counts if n_draws else counts.clip(max=table.sizes), bool(n_draws))
 
     def uses(self, tree: int, index: int, block: Block) -> Array:
         """How often a tree draws each row of the block of this index."""
-        count, n_rows = int(self.counts[tree, index]), len(block.targets)
+        count, n_rows = int(self.counts[tree, index]), block.n_rows
         random = np.random.default_rng([int(self.seeds[tree]), index])
         if self.bootstrap:
             return draw(Bagging(count, block.weights), n_rows, int(random.integers(2**63)))
         return np.bincount(random.choice(n_rows, count, replace=False), minlength=n_rows)
 
 
-def weigh_blocks(table: Spread) -> Floats:
+def weigh_blocks(table: ClusterTable) -> Floats:
     """Each block's total weight, in the user's units."""
     totals = table.workers.fetch([lazy(_total_weight, block) for block in table.blocks])
     return np.multiply(totals, table.units.weight, dtype=np.float64)
 
 
 def _total_weight(block: Block) -> float:
-    return float(len(block.targets) if block.weights is None else block.weights.sum())
+    return float(block.n_rows if block.weights is None else block.weights.sum())
 
 
-def grow_sampled(table: Spread, limits: Limits, sampling: Sampling, balance: bool) -> list[Tree]:
+def grow_sampled(
+    table: ClusterTable, limits: Limits, sampling: Sampling, balance: bool
+) -> list[Tree]:
     """With `balance`, each tree weighs the classes of its sample equally."""
-    n_trees, size = len(sampling.seeds), int(sampling.counts[0].sum())
-    per_task = min(max(1, _ROWS_WORTH_A_TASK // size), -(-n_trees // table.workers.threads))
+    workers, n_trees, size = table.workers, len(sampling.seeds), int(sampling.counts[0].sum())
+    per_task = min(max(1, _ROWS_WORTH_A_TASK // size), -(-n_trees // workers.threads))
     groups = [range(n_trees)[start : start + per_task] for start in range(0, n_trees, per_task)]
-    per_pass = max(_TASKS_PER_THREAD * table.workers.threads, table.n_rows // (size * per_task))
-    shared, trees = constant(sampling), []
-
-    def deal(index: int, groups: list[range]) -> Lazy:
-        return lazy(_deal, table.blocks[index], shared, index=index, groups=groups)
-
+    per_pass = max(_TASKS_PER_THREAD * workers.threads, table.n_rows // (size * per_task))
+    indices, samplings = range(len(table.blocks)), [constant(sampling)] * len(table.blocks)
+    trees = []
     for start in range(0, len(groups), per_pass):
         progress.report("Growing trees", start / len(groups))
         some = groups[start : start + per_pass]
-        dealt = table.workers.beside(table.blocks, partial(deal, groups=some))
+        dealt = table.each(_deal, table.blocks, indices, samplings, groups=some)
+        settings = {"limits": limits, "balance": balance}
         tasks = [
-            lazy(_grow, table.setting, shared, *hand, group=group, limits=limits, balance=balance)
-            for group, hand in zip(some, transposed(table, dealt, len(some)), strict=True)
+            lazy(_grow_group, table.shared_info, *hands, seeds=sampling.seeds[group], **settings)
+            for group, hands in zip(some, workers.transposed(dealt, len(some)), strict=True)
         ]
-        trees += [tree for grown in table.workers.fetch(tasks) for tree in grown]
+        trees += [tree for grown in workers.fetch(tasks) for tree in grown]
     units = table.units._replace(weight=1.0) if sampling.bootstrap else table.units
-    return [in_true_units(tree, table.problem, units) for tree in trees]
+    return [units.restore(tree, table.problem) for tree in trees]
 
 
-def _deal(block: Block, sampling: Sampling, index: int, groups: list[range]) -> list[list[Block]]:
+def _deal(
+    _: TableInfo, block: Block, index: int, sampling: Sampling, *, groups: list[range]
+) -> list[list[Block]]:
     def sample(tree: int) -> Block:
         uses = sampling.uses(tree, index, block)
         drawn = block.take(rows := np.flatnonzero(uses))
@@ -99,38 +96,35 @@ def _deal(block: Block, sampling: Sampling, index: int, groups: list[range]) -> 
     return [list(map(sample, group)) for group in groups]
 
 
-def _grow(
-    setting: Setting,
-    sampling: Sampling,
-    *hands: list[Block],
-    group: range,
-    limits: Limits,
-    balance: bool,
+def _grow_group(
+    info: TableInfo, *hands: list[Block], seeds: Array, limits: Limits, balance: bool
 ) -> list[Tree]:
+    """Each hand has one block's sample for every seed."""
     trees = []
-    for tree, parts in zip(group, zip(*hands, strict=True), strict=True):
-        problem, weights = gathered(setting, parts)
-        bagging = Bagging(None, weights, balance)
-        trees += grow_forest(problem, limits, bagging, sampling.seeds[[tree]], threads=1)
+    for seed, blocks in zip(seeds[:, None], zip(*hands, strict=True), strict=True):
+        problem, weights = as_problem(info, blocks)
+        trees += grow_forest(problem, limits, Bagging(None, weights, balance), seed, threads=1)
     return trees
 
 
-def score_out_of_bag(table: Spread, forest: Forest, sampling: Sampling) -> Score | None:
+def score_out_of_bag(table: ClusterTable, forest: Forest, sampling: Sampling) -> Score | None:
     """On all rows or a share of them, each answered by the trees that did not draw it."""
     progress.report("Scoring")
-    shared = table.setting, constant(forest), constant(sampling)
-    picked = zip(table.blocks, rows_of(table, Pick.of(table, 0, share=1), picked=True), strict=True)
-    parts = [lazy(_answer, *pair, *shared, index=index) for index, pair in enumerate(picked)]
-    score = lazy(_score, *parts, class_counts=table.goal.class_counts, unit=table.units.target)
-    return table.workers.fetch([score])[0]  # type: ignore[no-any-return]
+    shared = table.shared_info, constant(forest), constant(sampling)
+    picked = zip(table.blocks, Pick.of(table, seed=0, share=1).rows(picked=True), strict=True)
+    parts = [lazy(_answer, *shared, *pair, index=index) for index, pair in enumerate(picked)]
+    task = lazy(_score, *parts, class_counts=table.schema.class_counts, unit=table.units.target)
+    score: Score | None = table.workers.result(task)
+    return score
 
 
 def _answer(
-    block: Block, rows: Array, setting: Setting, forest: Forest, sampling: Sampling, index: int
+    info: TableInfo, forest: Forest, sampling: Sampling, block: Block, rows: Array, index: int
 ) -> tuple[Floats, Array]:
+    """The answers and targets of those of the rows that some tree did not draw."""
     cells, targets, _ = block.take(rows)
-    table = Table(setting.columns, cells.T, len(rows))
-    sums, counts = np.zeros((len(rows), sum(setting.goal.class_counts) or 1)), np.zeros(len(rows))
+    table = Table(info.columns, cells.T, len(rows))
+    sums, counts = np.zeros((len(rows), sum(info.goal.class_counts) or 1)), np.zeros(len(rows))
     for number, tree in enumerate(forest.trees):
         unseen = np.flatnonzero(sampling.uses(number, index, block)[rows] == 0)
         sums[unseen] += Forest([tree]).predict(table.take(unseen), n_jobs=1)

@@ -1,16 +1,22 @@
 """Hold some rows out of a tree, and bring them together on one worker to judge it."""
 
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.problem import Problem
-from plaintree.learn.cluster.census import Block
-from plaintree.learn.cluster.growing import gathered
-from plaintree.learn.cluster.spread import Setting, Spread, Units
-from plaintree.learn.cluster.tasks import Lazy, lazy
+from plaintree.learn.cluster.table.blocks import Block, TableInfo, Units, as_problem
+from plaintree.learn.cluster.table.spreading import ClusterTable
+from plaintree.learn.cluster.workers import Lazy, lazy
+from plaintree.learn.folds import Fold
+from plaintree.learn.scores import score_answers
+from plaintree.learn.validation import Validation
+from plaintree.model.findings import Score
+from plaintree.model.forest import Forest
+from plaintree.model.tree import Tree
 
 FEWEST_ROWS = 10
 
@@ -18,6 +24,33 @@ _SHARE = 0.2
 _MOST_ROWS = 250_000  # which know an accuracy to a fifth of a point
 _ROWS_THAT_ALWAYS_FIT = 10_000
 _GOLDEN_STEP = 0x9E3779B97F4A7C15
+_PARTS = 5  # of the held-out rows, each of which judges the size that the others choose
+
+
+class HeldOut(NamedTuple):
+    """The rows on one worker, in the user's units. See `Validation` for the two weights."""
+
+    problem: Problem
+    weights: Floats | None
+    sample_weights: Floats | None
+
+    @property
+    def method(self) -> str:
+        return f"a held-out share of {len(self.problem.targets):,} rows, in place of folds"
+
+    def score(self, tree: Tree) -> Score | None:
+        targets, class_counts = self.problem.targets, self.problem.class_counts
+        answers = Forest([tree]).predict(self.problem.ranked.table, n_jobs=1)
+        return score_answers(answers, targets, class_counts, self.method, self.sample_weights)
+
+    def validation(self, n_rows: int) -> Validation:
+        """Parts of these rows as the folds of a table of `n_rows`. Nothing is grown on them."""
+        count = len(self.problem.targets)
+        n_parts, unused = min(_PARTS, count), np.zeros(count, np.bool_)
+        dealt = np.random.default_rng(0).permutation(count)
+        folds = [Fold(unused, np.sort(dealt[first::n_parts])) for first in range(n_parts)]
+        weights = self.weights, self.sample_weights
+        return Validation(self.problem, folds, *weights, self.method, 1, n_rows)
 
 
 class Pick(NamedTuple):
@@ -26,48 +59,36 @@ class Pick(NamedTuple):
     Steps of the golden ratio pick every stretch of rows evenly, which stratifies a sorted table.
     """
 
+    table: ClusterTable
     share: float
     seed: int
 
     @staticmethod
-    def of(table: Spread, seed: int, share: float = _SHARE) -> "Pick":
+    def of(table: ClusterTable, seed: int, share: float = _SHARE) -> "Pick":
         most = max(min(_MOST_ROWS, table.capacity), _ROWS_THAT_ALWAYS_FIT)
-        return Pick(min(share, most / table.n_rows), seed)
+        return Pick(table, min(share, most / table.n_rows), seed)
 
-    def picks(self, start: int, stop: int) -> Array:
-        turns = np.arange(start, stop, dtype=np.uint64) * np.uint64(_GOLDEN_STEP)
-        return np.asarray((turns + np.uint64(self.seed) >> 11) < self.share * 2**53)
+    def rows(self, picked: bool) -> list[Lazy]:
+        """The indices, in each block, of the rows that are picked, or of the others."""
+        return [
+            lazy(_rows, start=start, stop=stop, share=self.share, seed=self.seed, picked=picked)
+            for start, stop in pairwise(accumulate(self.table.sizes, initial=0))
+        ]
 
-
-class HeldOut(NamedTuple):
-    """In the user's units. See `Validation` for the two weights."""
-
-    problem: Problem
-    weights: Floats | None
-    sample_weights: Floats | None
-
-
-def rows_of(table: Spread, share: Pick, picked: bool) -> list[Lazy]:
-    """The indices, in each block, of the rows that are picked, or of the others."""
-    stops = np.cumsum(table.sizes).tolist()
-    return [
-        lazy(_rows, share=share, start=start, stop=stop, picked=picked)
-        for start, stop in zip([0, *stops], stops, strict=False)
-    ]
+    def held_out(self) -> Lazy:
+        """The picked rows, as a `HeldOut`."""
+        pairs = zip(self.table.blocks, self.rows(picked=True), strict=True)
+        blocks = [lazy(Block.take, *pair) for pair in pairs]
+        return lazy(_held_out, self.table.shared_info, *blocks, units=self.table.units)
 
 
-def _rows(share: Pick, start: int, stop: int, picked: bool) -> Array:
-    return np.flatnonzero(share.picks(start, stop) == picked)
+def _rows(start: int, stop: int, share: float, seed: int, picked: bool) -> Array:
+    turns = np.arange(start, stop, dtype=np.uint64) * np.uint64(_GOLDEN_STEP) + np.uint64(seed)
+    return np.flatnonzero((turns >> 11 < share * 2**53) == picked)
 
 
-def held_out(table: Spread, share: Pick) -> Lazy:
-    rows = rows_of(table, share, picked=True)
-    parts = [lazy(Block.take, *pair) for pair in zip(table.blocks, rows, strict=True)]
-    return lazy(_held_out, table.setting, *parts, units=table.units)
-
-
-def _held_out(setting: Setting, *parts: Block, units: Units) -> HeldOut:
-    problem, weights = gathered(setting, parts)
+def _held_out(info: TableInfo, *blocks: Block, units: Units) -> HeldOut:
+    problem, weights = as_problem(info, blocks)
     if not problem.class_counts:
         return HeldOut(replace(problem, targets=problem.targets * units.target), weights, weights)
     if weights is None or units.class_factors is None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from operator import getitem
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from plaintree.errors import PlaintreeError
@@ -37,10 +37,6 @@ def constant(value: Any) -> Lazy:
 
 def _unchanged(value: Any) -> Any:
     return value
-
-
-def item(whole: Lazy, index: int) -> Lazy:
-    return require("dask", "dask").delayed(getitem, pure=False)(whole, index)
 
 
 def merged(merge: Callable[..., Any], parts: Sequence[Lazy]) -> Lazy:
@@ -93,15 +89,24 @@ class Workers:
 
     def by_holder(self, kept: Sequence[Lazy]) -> dict[str | None, list[int]]:
         """The indices of these results, by the worker that holds them."""
-        self.finish(kept)
+        self._wait_for(kept)
         holders, groups = self._client.who_has(list(kept)), defaultdict(list)
         for index, each in enumerate(kept):
             groups[min(holders.get(each.key, ()), default=None)].append(index)
         return groups
 
-    def finish(self, kept: Sequence[Lazy]) -> None:
-        """Wait for tasks that `keep` started."""
+    def transposed(self, lists: Sequence[Lazy], length: int) -> list[list[Lazy]]:
+        """For each place in these lazy lists of one length, the items that stand there."""
+        # Taken apart before any is used, or a spilled list would be read again for each item.
+        items = self.keep([lazy(itemgetter(at), each) for each in lists for at in range(length)])
+        self._wait_for(items)
+        return [items[at::length] for at in range(length)]
+
+    def _wait_for(self, kept: Sequence[Lazy]) -> None:
         require("distributed", "dask").wait(list(kept))
+
+    def result(self, task: Lazy) -> Any:
+        return self.fetch([task])[0]
 
     def fetch(self, tasks: Sequence[Lazy]) -> list[Any]:
         """Run the tasks, and bring their results to the driver."""

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from plaintree import progress
 from plaintree.engine.ranking import rank
 from plaintree.errors import DataError, ParameterError
-from plaintree.estimators import clustered
-from plaintree.learn.cluster.files import draw_sample, file_parts
-from plaintree.learn.cluster.partitions import parts_of
-from plaintree.learn.cluster.tasks import Lazy, Workers, active_workers, connected
+from plaintree.estimators.on_cluster import fitting
+from plaintree.learn.cluster.table.files import draw_sample, file_parts
+from plaintree.learn.cluster.table.partitions import parts_of
+from plaintree.learn.cluster.workers import Lazy, Workers, active_workers, connected
 from plaintree.model.model import Model
 from plaintree.table.encoding import encode
 from plaintree.table.files import Reading, interpret
@@ -25,7 +25,7 @@ from plaintree.table.sources import Source, is_a, is_path, open_source
 from plaintree.views.numerals import counted
 
 
-class FarTable(NamedTuple):
+class SampledTable(NamedTuple):
     """Files or a Dask frame, of which only a sample comes to the driver."""
 
     workers: Workers
@@ -36,7 +36,7 @@ class FarTable(NamedTuple):
 
     def learn(self, estimator: Any, table: Screened, with_score: bool) -> tuple[Model, list[str]]:
         """Fit on the columns that were kept of the sample. The model, and notes on the rows."""
-        clustered.refuse_unsupported(estimator)
+        fitting.refuse_unsupported(estimator)
         names = [*(table.columns.names or ()), *(table.target.names or ())]
         schema = None
         if self.options:
@@ -44,10 +44,10 @@ class FarTable(NamedTuple):
             columns = rank(encode(known.pick(list(map(known.find, names)))), threads=1).columns
             schema = Schema(columns, (), named=True)
         opener = partial(_open_part, names=names, schema=schema, options=self.options)
-        spread = clustered.read(estimator, self.workers, self.parts, names[-1], None, opener)
-        model = clustered.learn_from(estimator, spread)
+        spread = fitting.read(estimator, self.workers, self.parts, names[-1], None, opener)
+        model = fitting.learn_from(estimator, spread)
         if with_score:
-            score = clustered.score_as_grown(estimator, spread)
+            score = fitting.score_as_grown(estimator, spread)
             model = replace(model, findings=model.findings._replace(score=score))
         notes = [note for note in table.notes if not note.endswith(f" without {names[-1]}.")]
         if table.columns.n_rows < spread.n_rows:
@@ -59,7 +59,7 @@ class FarTable(NamedTuple):
 
 
 @contextmanager
-def far_table(data: Any, cluster: str | None, **reading: Any) -> Iterator[FarTable]:
+def sampled_table(data: Any, cluster: str | None, **reading: Any) -> Iterator[SampledTable]:
     """Without a `cluster`, on the active client's."""
     if not (is_path(data) or is_a(data, "dask.dataframe", "DataFrame")):
         raise ParameterError(
@@ -74,7 +74,7 @@ def far_table(data: Any, cluster: str | None, **reading: Any) -> Iterator[FarTab
             raise DataError(
                 f"There are no rows in {data if options else 'the table'} to learn from."
             )
-        yield FarTable(workers, parts, _joined(samples, options, n_rows), n_rows, options)
+        yield SampledTable(workers, parts, _joined(samples, options, n_rows), n_rows, options)
 
 
 def _joined(samples: list[Any], options: Options | None, n_rows: int) -> Reading | Any:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from plaintree.learn.cluster.tasks import Lazy, Workers, lazy
+from plaintree.learn.cluster.workers import Lazy, Workers, lazy
 from plaintree.table.files.cells import Cells, Origin, joined
 from plaintree.table.files.formats import parquet_rows
 from plaintree.table.files.options import Options

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plaintree.errors import DataError
-from plaintree.learn.cluster.tasks import Lazy, Workers, constant, lazy
+from plaintree.learn.cluster.workers import Lazy, Workers, constant, lazy
 from plaintree.table.sources import is_a, is_dask, is_single_value
 
 

@@ -14,23 +14,20 @@ from plaintree.estimators.forest_base import OUT_OF_BAG, RandomForest, printing_
 from plaintree.estimators.parameters import check_parameters, draw_seeds
 from plaintree.estimators.preparing import read_limits
 from plaintree.learn.cluster import forest as sampled
-from plaintree.learn.cluster.census import Reading
-from plaintree.learn.cluster.growing import grow_tree
-from plaintree.learn.cluster.holding_out import FEWEST_ROWS, HeldOut, Pick, held_out, rows_of
-from plaintree.learn.cluster.spread import Spread, spread
-from plaintree.learn.cluster.tasks import Workers, active_workers, lazy
-from plaintree.learn.folds import Fold
+from plaintree.learn.cluster.holding_out import FEWEST_ROWS, HeldOut, Pick
+from plaintree.learn.cluster.table.reading import ReadOptions
+from plaintree.learn.cluster.table.spreading import ClusterTable, spread_table
+from plaintree.learn.cluster.tree.growing import grow_tree
+from plaintree.learn.cluster.workers import Workers, active_workers, lazy
 from plaintree.learn.ladder import Ladder
-from plaintree.learn.scores import score_answers
 from plaintree.learn.training import Training
-from plaintree.learn.validation import Validation, overgrown
+from plaintree.learn.validation import overgrown
 from plaintree.model.findings import Findings, Score
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
 from plaintree.table.schema import Schema
 
-_PARTS = 5  # of the held-out rows, each of which judges the size that the others choose
 _TOO_FEW_TO_MISS = 0.05  # of the rows; if no more were held out, the tree is not grown again
 _CRITERIA = "gini", "entropy", "log_loss", "squared_error", "friedman_mse"
 
@@ -67,14 +64,15 @@ def refuse_unsupported(estimator: Any, groups: Any = None) -> None:
 
 def read(
     estimator: Any, workers: Workers, X: Any, y: Any, sample_weight: Any, opener: Any = None
-) -> Spread:
+) -> ClusterTable:
     features, class_weight = estimator.categorical_features, estimator._fixed_class_weight
-    reading = Reading(estimator._classifies, features, class_weight, opener)
-    criterion, by_weight = estimator._criterion, estimator._is_forest
-    return spread(workers, X, y, sample_weight, reading, criterion, by_weight)
+    options = ReadOptions(
+        estimator._classifies, features, class_weight, estimator._is_forest, opener
+    )
+    return spread_table(workers, X, y, sample_weight, options, estimator._criterion)
 
 
-def learn_from(estimator: Any, table: Spread) -> Model:
+def learn_from(estimator: Any, table: ClusterTable) -> Model:
     if isinstance(estimator, RandomForest):
         return _learn_forest(estimator, table)
     limits = _limits(estimator, table, table.n_rows)
@@ -84,46 +82,32 @@ def learn_from(estimator: Any, table: Spread) -> Model:
     return Model(table.schema, Forest([tree]), estimator._criterion)
 
 
-def score_as_grown(estimator: Any, table: Spread) -> Score | None:
+def score_as_grown(estimator: Any, table: ClusterTable) -> Score | None:
     """The expected score of a tree that does not size itself, from one grown without some rows."""
-    pick = _pick(estimator, table)
-    others = rows_of(table, pick, picked=False)
-    tree = pruned(
-        grow_tree(table, _limits(estimator, table, table.n_rows), others), estimator.ccp_alpha
-    )
-    score = lazy(_score, held_out(table, pick), tree=tree)
-    return table.workers.fetch([score])[0]  # type: ignore[no-any-return]
+    pick, limits = _pick(estimator, table), _limits(estimator, table, table.n_rows)
+    tree = pruned(grow_tree(table, limits, pick.rows(picked=False)), estimator.ccp_alpha)
+    score: Score | None = table.workers.result(lazy(HeldOut.score, pick.held_out(), tree=tree))
+    return score
 
 
-def _score(rows: HeldOut, tree: Tree) -> Score | None:
-    problem, _, weights = rows
-    answers = Forest([tree]).predict(problem.ranked.table, n_jobs=1)
-    return score_answers(answers, problem.targets, problem.class_counts, _method(rows), weights)
-
-
-def _limits(estimator: Any, table: Spread, n_rows: int) -> Limits:
+def _limits(estimator: Any, table: ClusterTable, n_rows: int) -> Limits:
     return read_limits(vars(estimator), n_rows, len(table.schema.columns), None)
 
 
-def _pick(estimator: Any, table: Spread) -> Pick:
+def _pick(estimator: Any, table: ClusterTable) -> Pick:
     return Pick.of(table, int(draw_seeds(estimator.random_state, 1)[0]))
 
 
-def _method(rows: HeldOut) -> str:
-    return f"a held-out share of {len(rows.problem.targets):,} rows, in place of folds"
-
-
-def _learn_sized(estimator: SizedTree, table: Spread, limits: Limits) -> Model:
-    generous, pick = overgrown(limits, table.n_rows), _pick(estimator, table)
+def _learn_sized(estimator: SizedTree, table: ClusterTable, limits: Limits) -> Model:
     if table.n_rows < FEWEST_ROWS:
         return Model(table.schema, Forest([grow_tree(table, limits)]), estimator._criterion)
-    tried = grow_tree(table, generous, rows_of(table, pick, picked=False))
+    generous, pick = overgrown(limits, table.n_rows), _pick(estimator, table)
+    tried = grow_tree(table, generous, pick.rows(picked=False))
     final = tried if pick.share <= _TOO_FEW_TO_MISS else grow_tree(table, generous)
     known = {"schema": table.schema, "limits": limits, "n_rows": table.n_rows}
-    sized = lazy(
-        _size, held_out(table, pick), estimator=clone(estimator), trees=(tried, final), **known
-    )
-    return table.workers.fetch([sized])[0]  # type: ignore[no-any-return]
+    task = lazy(_size, pick.held_out(), estimator=clone(estimator), trees=(tried, final), **known)
+    model: Model = table.workers.result(task)
+    return model
 
 
 def _size(
@@ -134,19 +118,15 @@ def _size(
     limits: Limits,
     n_rows: int,
 ) -> Model:
-    """On a worker: choose as in memory, with parts of the held-out rows for folds."""
+    """On a worker: choose as in memory. Every fold judges the tree that was grown without all."""
     problem, weights, sample_weights = rows
-    count = len(problem.targets)
-    n_parts, unused = min(_PARTS, count), np.zeros(count, np.bool_)
-    dealt = np.random.default_rng(0).permutation(count)
-    folds = [Fold(unused, np.sort(dealt[first::n_parts])) for first in range(n_parts)]
+    count, validation = len(problem.targets), rows.validation(n_rows)
     training = Training(problem, schema, weights, sample_weights, limits, 1, count, None)
-    validation = Validation(problem, folds, weights, sample_weights, _method(rows), 1, n_rows)
     tried, final = map(Ladder.of, trees)
-    return estimator._choose(training, validation, [tried] * n_parts + [final])
+    return estimator._choose(training, validation, [tried] * len(validation.folds) + [final])
 
 
-def _learn_forest(estimator: RandomForest, table: Spread) -> Model:
+def _learn_forest(estimator: RandomForest, table: ClusterTable) -> Model:
     block_weights = sampled.weigh_blocks(table)
     bagging = estimator._bagging(min(table.n_rows, 2**31 - 1), block_weights)
     seeds = draw_seeds(estimator.random_state, estimator.n_estimators)

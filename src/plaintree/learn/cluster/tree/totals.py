@@ -10,22 +10,20 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine import criteria
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.learn.cluster.kernels import survey
-
-
-class Goal(NamedTuple):
-    criterion: str
-    class_counts: tuple[int, ...]
+from plaintree.jit import kernel, signed
+from plaintree.learn.cluster.table.blocks import Goal
 
 
 class Surveyed(NamedTuple):
+    """A criterion that has taken up a node."""
+
     criterion: Criterion
     vector: Floats
     answer: float
-    width: int
+    width: int  # statistics in a bucket
 
 
-class Summary(NamedTuple):
+class Totals(NamedTuple):
     """In regression, the mean is `origin + remainder`: two floats, so that no digit is lost."""
 
     n_rows: int
@@ -38,10 +36,7 @@ class Summary(NamedTuple):
     cost: float = 0.0
 
     def surveyed(self, goal: Goal, capacity: int = 0) -> Surveyed:
-        """A criterion that has taken up this node, with room to admit `capacity` of its rows.
-
-        It takes targets less `origin`.
-        """
+        """With room to admit `capacity` of the node's rows. It takes targets less `origin`."""
         if goal.class_counts:
             labels = np.flatnonzero(self.weights).astype(np.uint32)
             found = _survey(goal, labels, self.weights[labels], capacity)
@@ -53,35 +48,35 @@ class Summary(NamedTuple):
         return found
 
 
-def summarize(goal: Goal, targets: Array, weights: Floats | None) -> Summary:
+def add_up(goal: Goal, targets: Array, weights: Floats | None) -> Totals:
     """Of one row or more."""
     squared = float(len(targets) if weights is None else np.einsum("i,i", weights, weights))
     if goal.class_counts:
         by_class = np.bincount(targets, weights, goal.class_counts[0])
-        return Summary(len(targets), by_class.astype(np.float64), squared)
+        return Totals(len(targets), by_class.astype(np.float64), squared)
     weights = np.ones(len(targets)) if weights is None else weights
     criterion, _, mean, _ = _survey(goal, targets, weights)
     total, cost = criterion.node["weight"].copy(), float(criterion.node["cost"][0])
     remainder = float(np.einsum("i,i", weights, targets - mean) / total[0])
     low, high = float(targets.min()), float(targets.max())
-    return Summary(len(targets), total, squared, mean, remainder, low, high, cost)
+    return Totals(len(targets), total, squared, mean, remainder, low, high, cost)
 
 
-def merge_summaries(goal: Goal, parts: list[Summary]) -> Summary:
+def merge_totals(goal: Goal, parts: list[Totals]) -> Totals:
     n_rows, weights, squared, origins, remainders, lows, highs, costs = map(
         np.array, zip(*parts, strict=True)
     )
-    whole = Summary(int(n_rows.sum()), weights.sum(axis=0), float(squared.sum()))
+    whole = Totals(int(n_rows.sum()), weights.sum(axis=0), float(squared.sum()))
     if goal.class_counts:
         return whole
     # The cost of the whole is that within the parts, and that of their means.
     heaviest = origins[weights.argmax()]
-    means = summarize(goal, origins - heaviest + remainders, weights[:, 0].copy())
+    means = add_up(goal, origins - heaviest + remainders, weights[:, 0].copy())
     origin = heaviest + means.origin
     remainder = heaviest - origin + means.origin + means.remainder
     low, high = lows.min(), highs.max()
     cost = max(costs.sum() + means.cost, 1e-300) if low < high else 0.0
-    return Summary(*whole[:3], origin, remainder, low, high, cost)
+    return whole._replace(origin=origin, remainder=remainder, low=low, high=high, cost=cost)
 
 
 def _survey(goal: Goal, targets: Array, weights: Floats, capacity: int = 0) -> Surveyed:
@@ -90,4 +85,11 @@ def _survey(goal: Goal, targets: Array, weights: Floats, capacity: int = 0) -> S
         goal.criterion, targets.reshape(-1, 1), goal.class_counts, capacity, None
     )
     rows = np.arange(len(targets), dtype=np.uint32)
-    return Surveyed(criterion, vector, *survey(criterion, rows, weights))
+    return Surveyed(criterion, vector, *_survey_rows(criterion, rows, weights))
+
+
+@kernel
+def _survey_rows(criterion: Criterion, rows: Array, weights: Floats) -> tuple[float, int]:
+    criterion.node[0].n_rows = len(rows)
+    criterion.survey(rows, weights)
+    return criterion.answer(0), signed(criterion.width())

@@ -7,10 +7,12 @@ import numpy as np
 
 from plaintree.errors import DataError, PlaintreeError
 from plaintree.extras import require
-from plaintree.learn.cluster.census import naming_partition, read_weights
-from plaintree.learn.cluster.partitions import by_rows, check_aligned, parts_of, with_rows
-from plaintree.learn.cluster.summaries import Goal, Summary, merge_summaries, summarize
-from plaintree.learn.cluster.tasks import active_workers, constant, lazy
+from plaintree.learn.cluster.table.blocks import Goal
+from plaintree.learn.cluster.table.partitions import by_rows, check_aligned, parts_of, with_rows
+from plaintree.learn.cluster.table.reading import naming_partition, read_weights
+from plaintree.learn.cluster.tree.totals import Totals, add_up, merge_totals
+from plaintree.learn.cluster.workers import active_workers, constant, lazy
+from plaintree.model.forest import likeliest
 from plaintree.table.table import Table
 
 _VARIANCE = Goal("squared_error", ())
@@ -59,15 +61,15 @@ def score(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
     if not found:
         raise DataError("There are no rows to score.")
     misses = sum(misses for misses, _ in found)
-    targets = merge_summaries(_VARIANCE, [summary for _, summary in found])
+    targets = merge_totals(_VARIANCE, [totals for _, totals in found])
     whole = targets.weights[0] if estimator._classifies else targets.cost
     return float(1 - misses / whole if whole else not misses)
 
 
 def _misses(
     estimator: Any, X: Any, y: Any, weights: Any, index: int
-) -> tuple[float, Summary] | None:
-    """The weight of the wrong classes, or the squared errors; and a summary of the targets."""
+) -> tuple[float, Totals] | None:
+    """The weight of the wrong classes, or the squared errors; and the totals of the targets."""
     check_aligned(X, y, weights)
     if not len(X):
         return None
@@ -79,7 +81,7 @@ def _misses(
         return None
     answers, targets, weights = answers[kept], targets[kept, 0] * 1.0, weights[kept]
     if estimator._classifies:
-        misses = answers.argmax(axis=1) != targets
+        misses = likeliest(answers, estimator._model.schema.class_counts)[:, 0] != targets
     else:
         misses = np.square(answers[:, 0] - targets)
-    return float((misses * weights).sum()), summarize(_VARIANCE, targets, weights)
+    return float((misses * weights).sum()), add_up(_VARIANCE, targets, weights)

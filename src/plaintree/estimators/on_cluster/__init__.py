@@ -1,0 +1,1 @@
+"""What `fit`, `predict` and `plaintree.fit` do with Dask input. `learn.cluster` does the work."""

@@ -1,0 +1,88 @@
+"""Keys stand in for ranks, which would take a sort of the whole table.
+
+A key never falls as the value rises, though several values may share one. Its high byte is the last
+of a column's sampled edges that is not above the value. Its low byte is 0 on that edge, and
+otherwise says how far the value lies towards the next. The highest key of its type means "missing".
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.jit import kernel, signed, unsigned
+from plaintree.table.schema import Column
+
+EDGE_BITS = 8
+KEYS_PER_EDGE = 2**EDGE_BITS
+
+_MOST_EDGES = KEYS_PER_EDGE - 1  # so that 16 bits leave a key for "missing"
+_ROWS_IN_FLIGHT = 1024
+
+
+class KeyScale(NamedTuple):
+    """How each column's values become keys. A category's keys are its levels' indices."""
+
+    edges: Floats  # (columns, KEYS_PER_EDGE): rising, and filled up with infinity
+    slopes: Floats  # keys for each half unit of value, from each edge on
+    n_keys: Array
+    is_exact: Array  # by column: every value is an edge
+    is_categorical: Array
+
+    @staticmethod
+    def of(columns: tuple[Column, ...], witnesses: list[Floats], sample: Array) -> "KeyScale":
+        edges = np.full((len(columns), KEYS_PER_EDGE), np.inf)
+        is_exact = np.array([column.distinct <= _MOST_EDGES for column in columns])
+        is_categorical = np.array([column.is_categorical for column in columns])
+        n_keys = np.array([len(column.levels) for column in columns])
+        for index in np.flatnonzero(~is_categorical):
+            found = witnesses[index][~np.isnan(witnesses[index])]
+            found = found if is_exact[index] else _quantiles(sample[index], found)
+            edges[index, : len(found)], n_keys[index] = found, len(found) * KEYS_PER_EDGE
+        with np.errstate(all="ignore"):  # halves, since a difference could overflow
+            slopes = (KEYS_PER_EDGE - 1) / np.diff(edges / 2, append=np.inf)
+        return KeyScale(edges, np.nan_to_num(slopes), n_keys, is_exact, is_categorical)
+
+    def keys_of(self, cells: Array, columns: Iterable[int]) -> Array:
+        """`cells` has a row of values for each of these columns."""
+        keys = np.empty(cells.shape, np.uint16 if self.n_keys.max() < 2**16 else np.uint32)
+        for values, index, out in zip(cells, columns, keys, strict=True):
+            if self.is_categorical[index]:
+                out[:] = np.nan_to_num(values, nan=-1).astype(np.int32)  # -1 wraps to the highest
+            else:
+                _fill_keys(values, self.edges[index], self.slopes[index], missing_key(keys), out)
+        return keys
+
+
+def missing_key(keys: Array) -> int:
+    return int(np.iinfo(keys.dtype).max)
+
+
+def _quantiles(sample: Array, witnesses: Floats) -> Floats:
+    ordered = np.sort(sample[~np.isnan(sample)])
+    ordered = ordered if len(ordered) >= _MOST_EDGES else np.sort(np.append(ordered, witnesses))
+    inner = ordered[np.arange(1, _MOST_EDGES - 1) * len(ordered) // (_MOST_EDGES - 1)]
+    return np.unique(np.concatenate([inner, witnesses[[0, -1]]]))
+
+
+@kernel
+def _fill_keys(values: Array, edges: Floats, slopes: Floats, missing: int, keys: Array) -> None:
+    for start in range(0, len(values), _ROWS_IN_FLIGHT):
+        some, found = values[start : start + _ROWS_IN_FLIGHT], keys[start : start + _ROWS_IN_FLIGHT]
+        for row in range(unsigned(len(some))):
+            found[row] = 0
+        # A four-way search of the edges, in which all rows take a step before any takes the next.
+        for bits in range(EDGE_BITS - 2, -1, -2):
+            stride = unsigned(1 << bits)
+            for row in range(unsigned(len(some))):
+                edge, passed = unsigned(found[row]), unsigned(0)
+                for turn in range(1, 4):
+                    passed += unsigned(edges[edge + stride * unsigned(turn)] <= some[row])
+                found[row] = edge + passed * stride
+        for row in range(unsigned(len(some))):
+            edge, value = unsigned(found[row]), some[row]
+            along = (value / 2 - edges[edge] / 2) * slopes[edge] + 1
+            along = along if along < KEYS_PER_EDGE - 1 else KEYS_PER_EDGE - 1
+            key = signed(edge << unsigned(EDGE_BITS)) + signed(along) * (value > edges[edge])
+            found[row] = key if value == value else missing
