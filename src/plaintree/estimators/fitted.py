@@ -7,13 +7,8 @@ from plaintree.arrays import Array, Floats
 from plaintree.model.model import Model
 from plaintree.table.conforming import Reader
 from plaintree.table.table import Table
-from plaintree.table.targets import (
-    conform_targets,
-    drop_unanswered,
-    encode_weights,
-    separate,
-    weigh_classes,
-)
+from plaintree.table.targets import conform_targets, drop_unanswered, separate
+from plaintree.table.weights import encode_weights, weigh_classes
 
 # Not on the estimator, which must stay as it is while it predicts, and pickle small.
 _readers: WeakKeyDictionary[Model, Reader] = WeakKeyDictionary()

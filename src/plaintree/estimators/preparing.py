@@ -15,7 +15,8 @@ from plaintree.table.cells import in_row
 from plaintree.table.encoding import encode, keep_rows
 from plaintree.table.schema import Kind, Output, Schema
 from plaintree.table.table import Table
-from plaintree.table.targets import encode_targets, encode_weights, separate, weigh_classes
+from plaintree.table.targets import encode_targets, separate
+from plaintree.table.weights import encode_weights, weigh_classes
 from plaintree.threads import thread_count
 
 

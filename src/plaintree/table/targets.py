@@ -1,4 +1,4 @@
-"""Targets and weights as the engine takes them, at fit and by a model's schema."""
+"""Targets as the engine takes them, at fit and by a model's schema."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.errors import DataError, PlaintreeError
+from plaintree.errors import DataError
 from plaintree.table.cells import CellError, Cells, in_row
 from plaintree.table.encoding import parse_levels
 from plaintree.table.levels import LevelFinder, as_category, recode, sort_levels
@@ -56,7 +56,7 @@ def encode_targets(source: Source, classify: bool) -> tuple[tuple[Output, ...], 
     def encode(index: int, cells: Cells) -> tuple[Output, Array]:
         spelling = source.spellings.get(names[index], Spelling())
         if not classify:
-            return Output(names[index], None, spelling), _as_amounts(cells)
+            return Output(names[index], None, spelling), as_amounts(cells)
         codes, classes = _as_classes(cells, source.parts[index])
         return Output(names[index], classes, spelling), codes
 
@@ -73,7 +73,7 @@ def conform_targets(source: Source, outputs: Sequence[Output], strict: bool = Tr
 
     def conform(index: int, cells: Cells) -> Array:
         if (classes := outputs[index].classes) is None:
-            return _as_amounts(cells)
+            return as_amounts(cells)
         cells = as_category(cells)
         finder = LevelFinder(classes.tolist(), outputs[index].spelling)
         found = map(finder.find, cells.levels)
@@ -94,7 +94,9 @@ def drop_unanswered(source: Source, outputs: Sequence[Output]) -> tuple[Source, 
     columns, answered = [], np.ones(source.n_rows, np.bool_)
     for part, output in zip(source.parts, outputs, strict=False):
         cells = source.read(part)
-        columns.append(cells := cells if cells.exact is None else as_category(cells))
+        if cells.exact is not None:
+            cells = as_category(cells)
+        columns.append(cells)
         values = cells.values
         if cells.kind is Kind.CATEGORY:
             found = map(LevelFinder((), output.spelling).find, cells.levels)
@@ -104,86 +106,8 @@ def drop_unanswered(source: Source, outputs: Sequence[Output]) -> tuple[Source, 
     if answered.all() or len(source.parts) != len(outputs):
         return source, rows
     parts = [cells._replace(values=cells.values[rows], all_used=False) for cells in columns]
-    return source._replace(
-        n_rows=len(rows), parts=parts, read=lambda cells: cells, matrix=None
-    ), rows
-
-
-def encode_weights(weights: Any, n_rows: int) -> Floats | None:
-    if weights is None:
-        return None
-    shape = weights.shape if hasattr(weights, "shape") else np.asarray(weights).shape
-    if not shape:
-        weights, shape = np.full(n_rows, weights), (n_rows,)
-    if shape != (n_rows,):
-        raise DataError(f"sample_weight has the shape {shape}, but there are {n_rows:,} rows.")
-    try:
-        amounts = _as_amounts(read_column(weights))
-    except CellError as error:
-        raise error.of("sample_weight") from None
-    if (negative := amounts < 0).any():
-        raise DataError(f"sample_weight is negative {in_row(negative.argmax())}. Use 0 or more.")
-    _refuse_overflow(amounts, "The values of sample_weight")
-    if not amounts.any():
-        raise DataError("Every sample_weight is zero. At least one weight must be above zero.")
-    return amounts
-
-
-def weigh_classes(
-    class_weight: Any,
-    outputs: Sequence[Output],
-    targets: Array,
-    weights: Floats | None,
-    by_weight: bool = False,
-) -> Floats | None:
-    """The rows' weights times those of their classes.
-
-    "balanced" evens out the classes' rows or, if `by_weight`, their weights: as scikit-learn's
-    trees and its forests do.
-    """
-    if class_weight is None:
-        return weights
-    choices = class_weight if isinstance(class_weight, list) else [class_weight] * len(outputs)
-    if len(choices) != len(outputs) or (isinstance(class_weight, Mapping) and outputs[1:]):
-        raise PlaintreeError(f"class_weight takes a list of {len(outputs)} dicts, one an output.")
-    product = np.ones(len(targets)) if weights is None else weights.copy()
-    for choice, output, labels in zip(choices, outputs, targets.T, strict=True):
-        assert output.classes is not None
-        if isinstance(choice, str):
-            amounts = weights if weights is None or by_weight else weights > 0
-            totals = np.bincount(labels, amounts, len(output.classes))
-            by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, np.inf)
-        else:
-            by_class = _given_class_weights(choice, output)
-        with np.errstate(over="ignore"):
-            product *= by_class[labels]
-        _refuse_overflow(product, "The rows' weights under class_weight")
-    if not product.any():
-        raise PlaintreeError("class_weight leaves every row a weight of zero.")
-    return product
-
-
-def _refuse_overflow(weights: Floats, subject: str) -> None:
-    with np.errstate(over="ignore"):
-        if weights.sum() == np.inf:
-            raise DataError(f"{subject} add up to more than 1.8e308. Scale them down.")
-
-
-def _given_class_weights(given: Mapping[Any, Any], output: Output) -> Floats:
-    assert output.classes is not None
-    finder, by_class = LevelFinder(output.classes.tolist(), output.spelling), {}
-    for label, weight in given.items():
-        if not (isinstance(weight, int | float | np.number) and 0 <= weight < np.inf):
-            raise PlaintreeError(f"class_weight takes weights of 0 or more, not {weight!r}.")
-        by_class[finder.find(label)] = weight
-    # As in scikit-learn, a spare label is no fault while every class has its weight: a fold of
-    # cross-validation may lack a class.
-    if None in by_class and len(by_class) <= len(output.classes):
-        stray = next(label for label in given if finder.find(label) is None)
-        raise PlaintreeError(
-            f"class_weight names {stray!r}, but the classes are {output.classes[:20].tolist()}."
-        )
-    return np.array([by_class.get(code, 1) for code in range(len(output.classes))], np.float64)
+    kept = source._replace(n_rows=len(rows), parts=parts, read=lambda cells: cells, matrix=None)
+    return kept, rows
 
 
 def _parted(source: Source, targets: list[int]) -> tuple[Source, Source]:
@@ -202,11 +126,9 @@ def _open_targets(y: Any) -> Source:
             raise DataError(f"y must have a value for each row, or name a column. Got {y}.")
         flat = not isinstance(y, Mapping) and len(getattr(y, "shape", "r")) == 1
     if not flat:
-        return (
-            open_source(y)._replace(read=read_column)
-            if isinstance(y, np.ndarray)
-            else open_source(y)
-        )
+        source = open_source(y)
+        # In a matrix of text, numerals are labels as they stand.
+        return source._replace(read=read_column) if isinstance(y, np.ndarray) else source
     name = y.name if is_a(y, "pandas", "Series") or is_a(y, "polars", "Series") else None
     return Source([name] if name and isinstance(name, str) else None, len(y), [y], read_column)
 
@@ -247,7 +169,8 @@ def _refuse_times(cells: Cells) -> None:
         raise CellError("holds dates or durations. Turn them into numbers, such as days, or text.")
 
 
-def _as_amounts(cells: Cells) -> Floats:
+def as_amounts(cells: Cells) -> Floats:
+    """A column that must hold a finite number in every row."""
     _refuse_times(cells)
     values = cells.values
     if cells.kind is Kind.CATEGORY:

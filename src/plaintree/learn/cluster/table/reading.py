@@ -17,7 +17,8 @@ from plaintree.table.levels import LevelFinder
 from plaintree.table.schema import Kind, Output
 from plaintree.table.sources import Source
 from plaintree.table.table import Table
-from plaintree.table.targets import encode_targets, encode_weights, separate
+from plaintree.table.targets import encode_targets, separate
+from plaintree.table.weights import encode_weights
 
 
 class ReadOptions(NamedTuple):

@@ -20,7 +20,7 @@ from plaintree.learn.cluster.table.partitions import with_rows
 from plaintree.learn.cluster.table.reading import Partition, ReadOptions, read_partition
 from plaintree.learn.cluster.workers import Lazy, Workers, constant, lazy, merged
 from plaintree.table.schema import Schema
-from plaintree.table.targets import weigh_classes
+from plaintree.table.weights import weigh_classes
 
 _GROWER_BYTES_PER_ROW = 96
 

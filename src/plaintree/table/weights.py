@@ -1,0 +1,92 @@
+"""Each row's weight, from `sample_weight` and `class_weight`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+from plaintree.errors import DataError, PlaintreeError
+from plaintree.table.cells import CellError, in_row
+from plaintree.table.levels import LevelFinder
+from plaintree.table.schema import Output
+from plaintree.table.sources import read_column
+from plaintree.table.targets import as_amounts
+
+
+def encode_weights(weights: Any, n_rows: int) -> Floats | None:
+    """A weight for each row, from a column of them or from one number."""
+    if weights is None:
+        return None
+    shape = weights.shape if hasattr(weights, "shape") else np.asarray(weights).shape
+    if not shape:
+        weights, shape = np.full(n_rows, weights), (n_rows,)
+    if shape != (n_rows,):
+        raise DataError(f"sample_weight has the shape {shape}, but there are {n_rows:,} rows.")
+    try:
+        amounts = as_amounts(read_column(weights))
+    except CellError as error:
+        raise error.of("sample_weight") from None
+    if (negative := amounts < 0).any():
+        raise DataError(f"sample_weight is negative {in_row(negative.argmax())}. Use 0 or more.")
+    _refuse_overflow(amounts, "The values of sample_weight")
+    if not amounts.any():
+        raise DataError("Every sample_weight is zero. At least one weight must be above zero.")
+    return amounts
+
+
+def weigh_classes(
+    class_weight: Any,
+    outputs: Sequence[Output],
+    targets: Array,
+    weights: Floats | None,
+    by_weight: bool = False,
+) -> Floats | None:
+    """The rows' weights times those of their classes.
+
+    "balanced" evens out the classes' rows or, if `by_weight`, their weights: as scikit-learn's
+    trees and its forests do.
+    """
+    if class_weight is None:
+        return weights
+    choices = class_weight if isinstance(class_weight, list) else [class_weight] * len(outputs)
+    if len(choices) != len(outputs) or (isinstance(class_weight, Mapping) and outputs[1:]):
+        raise PlaintreeError(f"class_weight takes a list of {len(outputs)} dicts, one an output.")
+    product = np.ones(len(targets)) if weights is None else weights.copy()
+    for choice, output, labels in zip(choices, outputs, targets.T, strict=True):
+        assert output.classes is not None
+        if isinstance(choice, str):
+            amounts = weights if weights is None or by_weight else weights > 0
+            totals = np.bincount(labels, amounts, len(output.classes))
+            by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, np.inf)
+        else:
+            by_class = _given_class_weights(choice, output)
+        with np.errstate(over="ignore"):
+            product *= by_class[labels]
+        _refuse_overflow(product, "The rows' weights under class_weight")
+    if not product.any():
+        raise PlaintreeError("class_weight leaves every row a weight of zero.")
+    return product
+
+
+def _refuse_overflow(weights: Floats, subject: str) -> None:
+    with np.errstate(over="ignore"):
+        if weights.sum() == np.inf:
+            raise DataError(f"{subject} add up to more than 1.8e308. Scale them down.")
+
+
+def _given_class_weights(given: Mapping[Any, Any], output: Output) -> Floats:
+    assert output.classes is not None
+    finder, by_class = LevelFinder(output.classes.tolist(), output.spelling), {}
+    for label, weight in given.items():
+        if not (isinstance(weight, int | float | np.number) and 0 <= weight < np.inf):
+            raise PlaintreeError(f"class_weight takes weights of 0 or more, not {weight!r}.")
+        by_class[finder.find(label)] = weight
+    # As in scikit-learn, a spare label is no fault while every class has its weight: a fold of
+    # cross-validation may lack a class.
+    if None in by_class and len(by_class) <= len(output.classes):
+        stray = next(label for label in given if finder.find(label) is None)
+        raise PlaintreeError(
+            f"class_weight names {stray!r}, but the classes are {output.classes[:20].tolist()}."
+        )
+    return np.array([by_class.get(code, 1) for code in range(len(output.classes))], np.float64)
