@@ -24,6 +24,11 @@ def test_a_mean_has_its_t_interval_and_one_row_has_none():
     assert answers.evidence(2) == "1 row; one row proves little"
 
 
+def test_a_narrow_interval_gets_the_digits_that_part_its_ends():
+    answers = Answers(DecisionTreeClassifier().fit([[0]] * 5000, [0] * 4990 + [1] * 10).model_)
+    assert answers.interval(0) == ("99.6%", "99.9%")
+
+
 def test_weights_do_not_pass_for_rows():
     model = DecisionTreeClassifier().fit([[0], [0], [1]], ["a", "a", "b"], [500, 500, 1])
     answers = Answers(model.model_)
@@ -40,7 +45,7 @@ def test_a_shrunk_answer_is_told_apart_from_the_rows_own_shares():
 
 def test_large_targets_keep_the_digits_that_differ():
     answers = Answers(DecisionTreeRegressor().fit([[0], [1]], [1e9 + 0.25, 1e9 + 0.5]).model_)
-    assert [answers.prediction(1), answers.prediction(2)] == ["1000000000.25", "1000000000.5"]
+    assert [answers.prediction(1), answers.prediction(2)] == ["1,000,000,000.25", "1,000,000,000.5"]
 
 
 def test_shrunk_numbers_are_not_passed_off_as_the_rows_own_mean():

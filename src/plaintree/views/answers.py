@@ -12,7 +12,8 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.model.intervals import wilson
 from plaintree.model.model import Model
-from plaintree.views.numerals import counted, percent, rounded
+from plaintree.phrases import counted, listed
+from plaintree.views.numerals import fine_percent, percent, rounded
 from plaintree.views.wording import label, visible
 
 Result = TypeVar("Result")
@@ -91,14 +92,15 @@ class Answers:
             return rounded(self.value[node], self.digits)
         return self.class_labels[int(self.winner[node])]
 
-    def interval(self, node: int) -> str:
-        """`57% to 100%`, or `4110 to 4304`; empty where the rows give none."""
+    def interval(self, node: int) -> tuple[str, ...]:
+        """Its ends, as `57%` and `100%`; none where the rows give no interval."""
         low, high = float(self.low[node]), float(self.high[node])
         if math.isnan(low):
-            return ""
+            return ()
         if self.classes is None:
-            return f"{rounded(low, self.digits)} to {rounded(high, self.digits)}"
-        return f"{percent(low)} to {percent(high)}"
+            return rounded(low, self.digits), rounded(high, self.digits)
+        in_words = fine_percent if percent(low) == percent(high) else percent
+        return in_words(low), in_words(high)
 
     def mix(self, node: int) -> str:
         """The training rows' classes, the predicted one first: `96% Adelie, 4% Chinstrap`."""
@@ -119,8 +121,8 @@ class Answers:
             parts[0] += f"{', by weight' * self.is_weighted}: {self.mix(node)}"
         if interval := self.interval(node):
             if self._criterion == "squared_error":  # single rows stray far outside the interval
-                parts[0] += f", sd {rounded(math.sqrt(self._tree.impurity[node]), 3)}"
-            parts.append(f"95% interval {interval}")
+                parts[0] += f", sd {rounded(self.spreads[node], 3)}"
+            parts.append(f"95% interval {' to '.join(interval)}")
         elif rows > 1 and self._tree.impurity[node] <= 0:
             parts[0] += ", all alike"
         if self.is_adjusted:
@@ -153,22 +155,31 @@ class Answers:
         size, spread = np.abs(self.value).max(), np.ptp(self.value)
         return min(15, 4 + max(0, int(math.log10(size / spread)))) if spread else 6
 
+    @cached_property
+    def spreads(self) -> Floats:
+        """How far single rows lie from a number: their standard deviation, or their mean error.
+
+        It is 0 if there are several targets, since the impurity is then of them all.
+        """
+        impurity = self._tree.impurity
+        if self._tree.n_outputs > 1:
+            return np.zeros_like(impurity)
+        if self._criterion == "absolute_error":
+            return impurity
+        # Half the Poisson deviance is about half the variance over the mean.
+        return np.sqrt(2 * impurity * self.value if self._criterion == "poisson" else impurity)
+
     def _reach_of_estimates(self) -> Floats:
-        """Half of each node's t interval, from the spread that its impurity records."""
+        """Half of each node's t interval."""
         from scipy.special import stdtrit
 
-        tree = self._tree
-        variances = tree.impurity
-        if self._criterion == "poisson":  # half the deviance, which is the variance over the mean
-            variances = 2 * variances * self.value
-        elif self._criterion == "absolute_error":  # that of a median, if the errors are normal
-            variances = (math.pi / 2 * variances) ** 2
-        known = (self.rows > 1) & (variances > 0) & (tree.n_outputs == 1)
+        spreads = self.spreads
+        if self._criterion == "absolute_error":  # as it bears on a median, if errors are normal
+            spreads = math.pi / 2 * spreads
+        known = (self.rows > 1) & (spreads > 0)
         freedoms, places = np.unique(self.rows[known] - 1, return_inverse=True)
-        reach = np.full(tree.node_count, np.nan)
-        reach[known] = stdtrit(freedoms, 0.975)[places] * np.sqrt(
-            variances[known] / freedoms[places]
-        )
+        reach = np.full(len(spreads), np.nan)
+        reach[known] = (stdtrit(freedoms, 0.975) / np.sqrt(freedoms))[places] * spreads[known]
         return reach
 
 
@@ -189,6 +200,16 @@ def once_per_model(work: Callable[[Model], Result]) -> Callable[[Model], Result]
 def answers_of(model: Model) -> list[Answers]:
     """The `Answers` of each output."""
     return [Answers(model, output) for output in range(len(model.schema.outputs))]
+
+
+def prediction_in_words(outputs: Sequence[Answers], node: int) -> str:
+    """`species is Adelie`, or `species is Adelie and sex is male`."""
+    return listed([f"{output.name} is {output.prediction(node)}" for output in outputs], "and")
+
+
+def target_names(model: Model) -> str:
+    """`species`, or `species and sex`."""
+    return listed([visible(output.name) for output in model.schema.outputs], "and")
 
 
 def prediction_at(outputs: Sequence[Answers], node: int) -> Any:

@@ -7,14 +7,21 @@ from typing import NamedTuple
 
 # The classes keep a notebook from typesetting `$x$` in a user's text as mathematics.
 _FRAME = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
+# A notebook's own style may break a line inside a word, or set it in a proportional font.
+_PARAGRAPH = '<pre style="white-space:pre-wrap;word-break:normal;margin:0.8em 0">{}</pre>'
+_OUTLINE = '<pre style="white-space:pre;overflow-x:auto;font-family:monospace">{}</pre>'
 
 
 class Grid(NamedTuple):
-    """A table of text. `aligns` has `<` or `>` for each column."""
+    """A table of text. `aligns` has `<` or `>` for each column.
+
+    `shades` has, for a page that can show it, how dark to make each cell, from 0 to 1.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     aligns: str
+    shades: Sequence[Sequence[float]] = ()
 
     def __str__(self) -> str:
         from rich.cells import cell_len  # a wide character takes two places
@@ -44,14 +51,11 @@ class Grid(NamedTuple):
 
 def as_html(*blocks: str | Grid) -> str:
     """Paragraphs and tables for a notebook, with every character of theirs kept as text."""
-    return _FRAME.format(
-        "".join(
-            block.html()
-            if isinstance(block, Grid)
-            else f'<pre style="white-space:pre-wrap">{escape(block)}</pre>'
-            for block in blocks
-        )
+    parts = (
+        block.html() if isinstance(block, Grid) else _PARAGRAPH.format(escape(block))
+        for block in blocks
     )
+    return _FRAME.format("".join(parts))
 
 
 class Printable(ABC):
@@ -78,4 +82,4 @@ class Text(str):
         return str(self)
 
     def _repr_html_(self) -> str:
-        return _FRAME.format(f"<pre>{escape(self)}</pre>")
+        return _FRAME.format(_OUTLINE.format(escape(self)))

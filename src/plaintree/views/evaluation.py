@@ -8,14 +8,16 @@ from plaintree.arrays import Array, Floats
 from plaintree.model.forest import likeliest
 from plaintree.model.intervals import wilson
 from plaintree.model.model import Model
-from plaintree.table.schema import Output
+from plaintree.phrases import counted
 from plaintree.table.table import Table
 from plaintree.views.display import Grid, Printable
-from plaintree.views.numerals import counted, rounded
+from plaintree.views.numerals import fine_percent, rounded
 from plaintree.views.wording import label, visible
 
 MOST_CLASSES_IN_MATRIX = 12
 MOST_LISTED = 30
+
+_MISTAKES_LISTED = 10
 
 
 class Evaluation(Printable):
@@ -42,63 +44,93 @@ class Evaluation(Printable):
             if output.classes is None:
                 yield from _errors(truth, said)
             else:
-                yield from _hits(output, truth.astype(np.intp), said, self._most_classes)
+                yield from _Hits(output.classes, truth, said).blocks(self._most_classes)
 
 
-def _hits(output: Output, truth: Array, said: Array, most_classes: int) -> Iterator[str | Grid]:
-    assert output.classes is not None
-    names = [*map(label, output.classes), "(not in training)"]
-    actual = np.bincount(truth, minlength=len(names))
-    predicted = np.bincount(said, minlength=len(names))
-    right = np.bincount(truth[truth == said], minlength=len(names))
-    n_right = int(right.sum())
-    accuracy, commonest = n_right / len(truth), actual[:-1].argmax()
-    low, high = wilson(np.array(accuracy), np.array(len(truth)))
-    yield (
-        f"Accuracy: {_share(n_right, len(truth))}, or {n_right:,} right "
-        f"(95% interval {low:.1%} to {high:.1%})\n"
-        f"Baseline: {_share(actual[commonest], len(truth))}, always guessing {names[commonest]}"
-    )
-    seen = np.flatnonzero(actual + predicted)
-    pairs, counts = np.unique(truth * len(names) + said, return_counts=True)
-    if len(seen) <= most_classes:
-        count_of = dict(zip(pairs.tolist(), counts.tolist(), strict=True))
-        heads = seen[seen < len(output.classes)]
+class _Hits:
+    """Counts by class. The last stands for the classes that the model never saw."""
+
+    def __init__(self, classes: Array, truth: Array, said: Array) -> None:
+        self._names = [*map(label, classes), "(not in training)"]
+        self._truth, self._said = truth.astype(np.intp), said
+        self._actual, self._predicted, self._right = (
+            np.bincount(each, minlength=len(self._names))
+            for each in (self._truth, said, said[truth == said])
+        )
+        self._seen = np.flatnonzero(self._actual + self._predicted)
+
+    def blocks(self, most_classes: int) -> Iterator[str | Grid]:
+        yield self._accuracy()
+        if len(self._seen) <= most_classes:
+            yield self._matrix()
+            return
+        yield self._largest_classes()
+        if (mistakes := self._commonest_mistakes()).rows:
+            yield mistakes
+
+    def _accuracy(self) -> str:
+        n_rows, n_right = len(self._truth), int(self._right.sum())
+        low, high = map(float, wilson(np.array(n_right / n_rows), np.array(n_rows)))
+        commonest = self._actual[:-1].argmax()
+        return (
+            f"Accuracy: {_share(n_right, n_rows)}, or {n_right:,} right "
+            f"(95% interval {fine_percent(low)} to {fine_percent(high)})\n"
+            f"Baseline: {_share(self._actual[commonest], n_rows)}, "
+            f"always guessing {self._names[commonest]}"
+        )
+
+    def _recall(self, index: int) -> str:
+        return _share(self._right[index], self._actual[index])
+
+    def _precision(self, index: int) -> str:
+        return _share(self._right[index], self._predicted[index])
+
+    def _matrix(self) -> Grid:
+        names, rows, shades = self._names, [], []
+        heads = self._seen[self._seen < len(names) - 1]
+        for index in self._seen.tolist():
+            counts = np.bincount(self._said[self._truth == index], minlength=len(names))[heads]
+            rows.append([names[index], *(f"{count:,}" for count in counts), self._recall(index)])
+            shades.append([0, *(counts / max(1, self._actual[index])).tolist(), 0])
+        rows.append(["precision", *map(self._precision, heads), ""])
+        header = ["actual \\ predicted", *(names[head] for head in heads), "recall"]
+        return Grid(header, rows, "<".ljust(len(header), ">"), [*shades, [0] * len(header)])
+
+    def _largest_classes(self) -> Grid:
+        seen = self._seen
         rows = [
             [
-                names[row],
-                *(f"{count_of.get(row * len(names) + head, 0):,}" for head in heads),
-                _share(right[row], actual[row]),
+                self._names[each],
+                f"{self._actual[each]:,}",
+                self._recall(each),
+                self._precision(each),
             ]
-            for row in seen
+            for each in seen[np.argsort(-self._actual[seen], kind="stable")][:MOST_LISTED]
         ]
-        rows.append(["precision", *(_share(right[head], predicted[head]) for head in heads), ""])
-        header = ["actual \\ predicted", *(names[head] for head in heads), "recall"]
-        yield Grid(header, rows, "<" + ">" * (len(header) - 1))
-        return
-    largest = seen[np.argsort(-actual[seen], kind="stable")][:MOST_LISTED]
-    rows = [
-        [names[k], f"{actual[k]:,}", _share(right[k], actual[k]), _share(right[k], predicted[k])]
-        for k in largest
-    ]
-    title = "class" if len(seen) == len(largest) else f"class ({len(largest)} of {len(seen):,})"
-    yield Grid([title, "rows", "recall", "precision"], rows, "<>>>")
-    was, called = np.divmod(pairs, len(names))
-    mistakes = [k for k in np.argsort(-counts, kind="stable") if was[k] != called[k]][:10]
-    if rows := [[names[was[k]], names[called[k]], f"{counts[k]:,}"] for k in mistakes]:
-        yield Grid(["commonest mistakes: actual", "predicted", "rows"], rows, "<<>")
+        title = "class" if len(seen) == len(rows) else f"class ({len(rows)} of {len(seen):,})"
+        return Grid([title, "rows", "recall", "precision"], rows, "<>>>")
+
+    def _commonest_mistakes(self) -> Grid:
+        names, wrong = self._names, self._truth != self._said
+        pairs = (self._truth * len(names) + self._said)[wrong]
+        pairs, counts = np.unique(pairs, return_counts=True)
+        actual, predicted = np.divmod(pairs, len(names))
+        rows = [
+            [names[actual[each]], names[predicted[each]], f"{counts[each]:,}"]
+            for each in np.argsort(-counts, kind="stable")[:_MISTAKES_LISTED]
+        ]
+        return Grid(["commonest mistakes: actual", "predicted", "rows"], rows, "<<>")
 
 
 def _share(part: int, whole: int) -> str:
-    """A percentage that reads 100% only when it is."""
-    return f"{min(part / whole, 0.999) if part < whole else 1:.1%}" if whole else "-"
+    return fine_percent(part / whole) if whole else "-"
 
 
 def _errors(truth: Floats, said: Floats) -> Iterator[str | Grid]:
     misses, spread = np.abs(said - truth), np.abs(truth.mean() - truth)
     squared, variance = np.mean(misses**2), np.mean(spread**2)
     is_constant = truth.min() == truth.max()
-    rows = [["R²", "-", "-"] if is_constant else ["R²", f"{1 - squared / variance:.3f}", "0.000"]]
+    rows = [["R²", "-", "-"] if is_constant else ["R²", f"{1 - squared / variance:z.3f}", "0.000"]]
     for name, ours, baseline in (
         ("root mean squared error", np.sqrt(squared), np.sqrt(variance)),
         ("mean absolute error", misses.mean(), spread.mean()),

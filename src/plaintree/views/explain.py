@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from plaintree.model.conditions import Condition, Interval
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
+from plaintree.phrases import counted
 from plaintree.views import wording
-from plaintree.views.answers import answers_of, prediction_at
+from plaintree.views.answers import answers_of, prediction_at, prediction_in_words
 from plaintree.views.case import Case, path_to
 from plaintree.views.display import Printable
-from plaintree.views.numerals import counted, is_of_type
+from plaintree.views.numerals import is_of_type
 
 _MAX_LEVELS = 5
 
@@ -39,10 +40,9 @@ class Explanation(Printable):
 
     def _blocks(self) -> Iterator[str]:
         outputs = self._outputs
-        answers = [f"{output.name} is {output.prediction(self.leaf)}" for output in outputs]
         reason = ", because:" if self.steps else ", as for every row: the tree has no split."
         width = len(str(len(self.steps)))
-        lines = [f"Predicted {wording.listed(answers, 'and')}{reason}"]
+        lines = [f"Predicted {prediction_in_words(outputs, self.leaf)}{reason}"]
         for count, step in enumerate(self.steps, 1):
             lines.append(f"  {count:>{width}}. {step.sentence} {self._remaining(step)}")
         yield "\n".join(lines)

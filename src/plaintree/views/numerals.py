@@ -27,8 +27,17 @@ def rounded(value: float, digits: int = 4) -> str:
     """An estimate, to this many significant digits but never fewer than its whole part has."""
     if not value or not 1e-5 <= abs(value) < 1e15:
         return f"{value + 0.0:.{digits}g}"
-    text = f"{value:.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    comma = "," if abs(value) >= 10_000 else ""  # so that a year gets none
+    text = f"{value:{comma}.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def in_decimals(value: float, scale: float) -> str:
+    """One of several figures of about this scale: to four decimals, where those mean something."""
+    if 1e9 <= scale < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:.4f}" if 1e-3 <= scale < 1e9 or not (scale and value) else f"{value:.4e}"
 
 
 def percent(share: float) -> str:
@@ -36,6 +45,11 @@ def percent(share: float) -> str:
     if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def fine_percent(share: float) -> str:
+    """A percentage to one decimal, which reads 100% only when it is."""
+    return f"{min(share, 0.999) if share < 1 else share:.1%}"
 
 
 def quantity(column: Column, value: float) -> str:

@@ -8,10 +8,10 @@ import numpy as np
 
 from plaintree.model.conditions import Condition
 from plaintree.model.model import Model
+from plaintree.phrases import counted
 from plaintree.views import wording
 from plaintree.views.answers import answers_of, prediction_at
 from plaintree.views.display import Grid, Printable, as_html
-from plaintree.views.numerals import counted
 
 if TYPE_CHECKING:
     import polars as pl

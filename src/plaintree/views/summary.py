@@ -8,15 +8,16 @@ import numpy as np
 
 from plaintree.model.findings import Score
 from plaintree.model.model import Model
-from plaintree.phrases import some
-from plaintree.views.answers import FEW_ROWS, answers_of
+from plaintree.phrases import counted, listed, some
+from plaintree.views.answers import FEW_ROWS, answers_of, target_names
 from plaintree.views.display import Text
-from plaintree.views.numerals import counted, percent, rounded
+from plaintree.views.numerals import fine_percent, percent, rounded
 from plaintree.views.text import to_text
-from plaintree.views.wording import listed, visible
+from plaintree.views.wording import visible
 
 _WIDTH = 100
 _LEAVES_SHOWN = 8
+_COMMON = 0.8  # where one class has this share, accuracy says little of the others
 _NAMED = 6  # columns, sizes or leaves in one sentence
 
 
@@ -29,6 +30,16 @@ class Sentences(NamedTuple):
     findings: list[str]
 
 
+class Figures(NamedTuple):
+    """A `Score` in words."""
+
+    metric: str
+    value: str
+    interval: str
+    baseline: str
+    method: str
+
+
 def sentences(model: Model) -> Sentences:
     findings = [*_smaller_trees(model), *_important_columns(model), *_thin_leaves(model)]
     notes = list(map(visible, model.findings.notes))
@@ -38,29 +49,41 @@ def sentences(model: Model) -> Sentences:
 def summary(model: Model) -> Text:
     """Sentences above and below the tree, or the top of it."""
     notes, headline, expectation, below = sentences(model)
-    above = [headline, *expectation]
-    if not model.is_forest and model.tree.n_leaves > _LEAVES_SHOWN:
-        below.append("This is the top of the tree. to_text() or `plaintree show` prints all of it.")
-    tree = (
-        ""
-        if model.is_forest
-        else to_text(model, max_leaves=_LEAVES_SHOWN, max_levels=3, notes=False)
-    )
-    return Text(
-        "\n\n".join(filter(None, [_wrapped(notes), _wrapped(above), tree, _wrapped(below)]))
-    )
-
-
-def accuracy(share: float) -> str:
-    """A percentage to one decimal, which reads 100% only when it is."""
-    return f"{min(share, 0.999) if share < 1 else share:.1%}"
+    tree = ""
+    if not model.is_forest:
+        tree = to_text(model, max_leaves=_LEAVES_SHOWN, max_levels=3, notes=False)
+        if model.tree.n_leaves > _LEAVES_SHOWN:
+            below.append(
+                "This is the top of the tree. to_text() or `plaintree show` prints all of it."
+            )
+    parts = _wrapped(notes), _wrapped([headline, *expectation]), tree, _wrapped(below)
+    return Text("\n\n".join(filter(None, parts)))
 
 
 def figure(score: Score, value: float) -> str:
     """A value of this score's metric: `96.5%`, `0.812`."""
     if score.metric == "accuracy":
-        return accuracy(value)
+        return fine_percent(value)
     return f"{value:z.3f}" if abs(value) < 10 and "neg_" not in score.metric else rounded(value)
+
+
+def figures(score: Score) -> Figures:
+    numbers = score.value, score.low, score.high, score.baseline
+    value, low, high, baseline = (figure(score, each) for each in numbers)
+    return Figures(
+        visible(score.metric), value, f"{low} to {high}", baseline, visible(score.method)
+    )
+
+
+def column_shares(model: Model) -> list[tuple[str, float]]:
+    """The columns that remove impurity, each with its share of that, the largest first."""
+    totals = np.sum([tree.compute_feature_importances() for tree in model.forest.trees], axis=0)
+    shares = totals / (totals.sum() or 1)
+    return [
+        (visible(model.schema.columns[index].name), shares[index])
+        for index in np.argsort(-shares, kind="stable")
+        if shares[index] > 0
+    ]
 
 
 def _wrapped(sentences: Sequence[str]) -> str:
@@ -71,10 +94,9 @@ def _wrapped(sentences: Sequence[str]) -> str:
 
 
 def _headline(model: Model) -> str:
-    trees, schema = model.forest.trees, model.schema
+    trees = model.forest.trees
     task = "Classification" if model.is_classifier else "Regression"
-    names = listed([visible(output.name) for output in schema.outputs], "and")
-    columns = counted(len(schema.columns), "column")
+    names, columns = target_names(model), counted(len(model.schema.columns), "column")
     if model.is_forest:
         leaves = counted(round(sum(tree.n_leaves for tree in trees) / len(trees)), "leaf", "leaves")
         size = f"{counted(len(trees), 'tree')} of {leaves} on average"
@@ -90,11 +112,8 @@ def _expectation(model: Model) -> Iterator[str]:
         hint = "" if model.findings.notes else f" Fit with {remedy} to get one."
         yield f"There is no expected score on new data: no rows were held out.{hint}"
         return
-    value, low, high, baseline = (figure(score, each) for each in score[1:5])
-    yield (
-        f"Expected {visible(score.metric)} on new data: {value} "
-        f"(95% interval {low} to {high}; {visible(score.method)})."
-    )
+    metric, value, interval, baseline, method = figures(score)
+    yield f"Expected {metric} on new data: {value} (95% interval {interval}; {method})."
     yield f"Baseline, always guessing the same: {baseline}. {_verdict(model, score)}".rstrip()
 
 
@@ -104,16 +123,17 @@ def _verdict(model: Model, score: Score) -> str:
         return "The tree does just that" + (", with less luck on new rows." if lucky else ".")
     if score.low > score.baseline:
         return ""
-    if model.is_classifier and not model.is_forest and model.findings.size_curve:
+    if score.metric == "accuracy" and model.findings.size_curve and not model.is_forest:
         answers = answers_of(model)[0]
-        shares = answers.shares[0]
-        if shares.max() >= 0.8:
-            rare = int(np.argsort(shares)[-2])
+        if answers.shares[0].max() >= _COMMON:
+            rare = int(np.argsort(answers.shares[0])[-2])
             risks = answers.probabilities[model.tree.is_leaf, rare]
+            scorer = "roc_auc" if len(answers.class_nouns) == 2 else "neg_log_loss"
             return (
-                f"The tree is not clearly more accurate, but it ranks the chance of "
+                "The tree is not clearly more accurate. It ranks the chance of "
                 f"{answers.class_nouns[rare]} from {percent(risks.min())} to "
-                f"{percent(risks.max())}: use the probabilities."
+                f"{percent(risks.max())}, which may be luck: fit with scoring={scorer!r} to test "
+                "that on held-out rows."
             )
     return "The model is not clearly better than that."
 
@@ -133,12 +153,8 @@ def _smaller_trees(model: Model) -> Iterator[str]:
 
 
 def _important_columns(model: Model) -> Iterator[str]:
-    totals = np.sum([tree.compute_feature_importances() for tree in model.forest.trees], axis=0)
-    if used := [index for index in np.argsort(-totals, kind="stable") if totals[index]]:
-        names = [
-            f"{visible(model.schema.columns[index].name)} {percent(totals[index] / totals.sum())}"
-            for index in used[:_NAMED]
-        ]
+    if used := column_shares(model):
+        names = [f"{name} {percent(share)}" for name, share in used[:_NAMED]]
         yield f"Columns that matter, by impurity removed: {some(names, len(used), _NAMED)}."
 
 
@@ -147,8 +163,14 @@ def _thin_leaves(model: Model) -> Iterator[str]:
         return
     tree = model.tree
     thin = np.flatnonzero(tree.is_leaf & (tree.n_node_samples < FEW_ROWS))
-    if len(thin):
-        names = [f"[{node}] {counted(tree.n_node_samples[node], 'row')}" for node in thin[:_NAMED]]
-        yield f"Leaves that rest on few rows, and prove little: {some(names, len(thin), _NAMED)}."
+    if len(thin) > _NAMED:
+        share = percent(tree.n_node_samples[thin].sum() / tree.n_node_samples[0])
+        yield (
+            f"{len(thin):,} leaves rest on fewer than {FEW_ROWS} rows each, and prove little. "
+            f"They hold {share} of the rows."
+        )
+    elif len(thin):
+        names = [f"[{node}] {counted(tree.n_node_samples[node], 'row')}" for node in thin]
+        yield f"Leaves that rest on few rows, and prove little: {listed(names, 'and')}."
     else:
         yield f"The smallest leaf rests on {counted(tree.leaf_rows.min(), 'row')}."

@@ -16,9 +16,10 @@ from plaintree.arrays import Array
 from plaintree.errors import PlaintreeError
 from plaintree.model.conditions import Condition, Interval
 from plaintree.model.model import Model
+from plaintree.phrases import listed
 from plaintree.table.schema import Column, Kind
 from plaintree.views import wording
-from plaintree.views.answers import Answers, answers_of, prediction_at
+from plaintree.views.answers import Answers, answers_of, prediction_at, prediction_in_words
 from plaintree.views.case import Case, as_python, column_indices
 from plaintree.views.display import Printable
 from plaintree.views.numerals import first_above, last_at_most, threshold
@@ -79,36 +80,35 @@ class WhatIf(Printable):
         return self.leaf is not None
 
     def _blocks(self) -> Iterator[str]:
-        now = f"Predicted {self._answer(self._case.leaf)}."
+        now = f"Predicted {prediction_in_words(self._outputs, self._case.leaf)}."
         if self.leaf is None:
             names = [wording.visible(self._case.columns[index].name) for index in self._fixed]
-            limit = f" that leaves {wording.listed(names, 'and')} alone" if names else ""
+            limit = f" that leaves {listed(names, 'and')} alone" if names else ""
             yield f"{now} No change{limit} gives {self._wish}."
         elif not self._moves:
             yield f"{now} That is the wanted answer already, with no change."
         else:
             changes = "".join(f"\n  {self._change(*move)}" for move in self._moves.items())
-            yield f"{now} With this change, {self._answer(self.leaf)}:{changes}"
+            then = prediction_in_words(self._outputs, self.leaf)
+            yield f"{now} With this change, {then}:{changes}"
             evidence = "; ".join(output.evidence(self.leaf) for output in self._outputs)
             yield (
                 f"The new answer rests on node {self.leaf}, with {evidence}.\n"
                 "This is what changes the model's answer. It need not change the real outcome."
             )
 
-    def _answer(self, node: int) -> str:
-        answers = [f"{output.name} is {output.prediction(node)}" for output in self._outputs]
-        return wording.listed(answers, "and")
-
     def _change(self, index: int, move: _Move) -> str:
         column, branch = self._case.columns[index], move.branch
         new = wording.cell(column, move.cell)
-        is_fine_grained = column.kind in (Kind.NUMBER, Kind.FLOAT32, Kind.DATETIME, Kind.DURATION)
-        low = branch.low if isinstance(branch, Interval) else -math.inf
-        if is_fine_grained and math.isfinite(low) and move.cell == first_above(column, low):
-            new = f"just above {threshold(column, low)}"
+        if isinstance(branch, Interval):
+            has_choice = math.isnan(self._case.cells[index])
+            is_stepless = column.kind not in (Kind.INTEGER, Kind.DATE) and math.isfinite(branch.low)
+            if is_stepless and move.cell == first_above(column, branch.low):
+                new = f"just above {threshold(column, branch.low)}"
+        else:
+            has_choice = wording.count_levels(column, branch) > 1
         text = f"{wording.visible(column.name)}: from {self._case.words(index)} to {new}"
-        is_free = not isinstance(branch, Interval) or math.isnan(self._case.cells[index])
-        if is_free and (isinstance(branch, Interval) or wording.count_levels(column, branch) > 1):
+        if has_choice:
             text += f" (it is enough that {wording.condition(column, branch, max_levels=5)})"
         return text
 
@@ -134,7 +134,7 @@ def _granting(output: Answers, leaf: int, to: Any) -> Array:
                 return np.asarray(output.winner == names.index(to))
         raise PlaintreeError(
             f"`to` is {to!r}, which is no class of {output.name}. "
-            f"Choose {wording.listed(output.class_labels)}."
+            f"Choose {listed(output.class_labels)}."
         )
     if isinstance(to, Real):
         to = (to, None) if float(to) >= output.value[leaf] else (None, to)
@@ -177,19 +177,25 @@ def _nearest(
 def _move(column: Column, cell: float, branch: Condition) -> _Move | None:
     if branch.admits(cell):
         return _Move(branch, cell, 0)
-    if not isinstance(branch, Interval):
-        for level in wording.admitted_levels(column, branch):
-            return _Move(branch, float(level), 1)
-    elif branch.low < branch.high:
-        lowest = first_above(column, branch.low) if math.isfinite(branch.low) else -math.inf
-        highest = last_at_most(column, branch.high) if math.isfinite(branch.high) else math.inf
-        if lowest <= highest and math.isnan(cell):
-            middle = max(lowest, column.low) / 2 + min(highest, column.high) / 2
-            tidy = last_at_most(column, float(f"{middle:.3g}"))
-            return _Move(branch, min(max(tidy, lowest), highest), 1)
-        if lowest <= highest:
-            nearest = min(max(cell, lowest), highest)
-            # Halved, so that a range from -1e308 to 1e308 does not overflow.
-            share = abs(nearest / 2 - cell / 2) / (column.high / 2 - column.low / 2 or 0.5)
-            return _Move(branch, nearest, max(share, math.ulp(0)))
-    return _Move(branch, math.nan, 1) if branch.missing else None
+    if isinstance(branch, Interval):
+        move = _move_into_range(column, cell, branch)
+    else:
+        level = next(wording.admitted_levels(column, branch), None)
+        move = None if level is None else _Move(branch, float(level), 1)
+    return move or (_Move(branch, math.nan, 1) if branch.missing else None)
+
+
+def _move_into_range(column: Column, cell: float, branch: Interval) -> _Move | None:
+    """To the range's nearest value or, from a gap, to a short one near its middle."""
+    lowest = first_above(column, branch.low) if math.isfinite(branch.low) else -math.inf
+    highest = last_at_most(column, branch.high) if math.isfinite(branch.high) else math.inf
+    if branch.low >= branch.high or lowest > highest:
+        return None
+    if math.isnan(cell):
+        middle = max(lowest, column.low) / 2 + min(highest, column.high) / 2
+        tidy = last_at_most(column, float(f"{middle:.3g}"))
+        return _Move(branch, min(max(tidy, lowest), highest), 1)
+    nearest = min(max(cell, lowest), highest)
+    # Halved, so that a range from -1e308 to 1e308 does not overflow.
+    share = abs(nearest / 2 - cell / 2) / (column.high / 2 - column.low / 2 or 0.5)
+    return _Move(branch, nearest, max(share, math.ulp(0)))

@@ -5,14 +5,14 @@ The results are plain text on one line. Escaping them for a page or a picture is
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from plaintree.model.conditions import Condition, Interval, LevelSet, Split
-from plaintree.phrases import listed as listed
+from plaintree.phrases import counted, listed
 from plaintree.table.schema import Column, Kind
-from plaintree.views.numerals import counted, number, quantity, threshold
+from plaintree.views.numerals import number, quantity, threshold
 
 MISSING = "missing"
 UNSEEN = "unseen"
@@ -25,7 +25,7 @@ _NEEDS_QUOTES = re.compile(
 
 
 class Question(NamedTuple):
-    """A split as a picture shows it: the question in the node, and an answer on each edge."""
+    """A split as a graph shows it: the question in the node, and an answer on each edge."""
 
     text: str
     left: str
@@ -77,31 +77,31 @@ def condition(
     return _bounds(name, column, branch, exact) + f" or {MISSING}" * branch.missing
 
 
-def question(
-    column: Column,
-    split: Split,
-    *,
-    max_levels: int | None = 3,
-    exact: bool = False,
-    gaps: bool = True,
-) -> Question:
-    """`Age <= 49?` with `yes or missing` and `no`; `island?` with the levels of each side.
-
-    Without `gaps` the answers leave out missing and unseen values, for a view that marks them in
-    its own way: `split.left.missing` and `split.left.negated` say whether they go left.
-    """
+def question(column: Column, split: Split, *, max_levels: int | None = 3) -> Question:
+    """`Age <= 49?` with `yes or missing` and `no`; `island?` with the levels of each side."""
     name, (left, right) = visible(column.name), split
     if isinstance(left, LevelSet):
         assert isinstance(right, LevelSet)
-        answers = (_side(column, side, max_levels, gaps) for side in (left, right))
-        return Question(f"{name}?", *answers)
-    if left.high == math.inf:
-        return Question(f"{name} is {MISSING}?", "no", "yes")
+        return Question(f"{name}?", *(_side(column, side, max_levels) for side in (left, right)))
+    if asks_if_missing(split):
+        return Question(f"{condition(column, right)}?", "no", "yes")
     return Question(
-        f"{_bounds(name, column, left, exact)}?",
-        "yes" + f" or {MISSING}" * (gaps and left.missing),
-        "no" + f" or {MISSING}" * (gaps and right.missing),
+        f"{condition(column, left._replace(missing=False))}?",
+        "yes" + f" or {MISSING}" * left.missing,
+        "no" + f" or {MISSING}" * right.missing,
     )
+
+
+def asks_if_missing(split: Split) -> bool:
+    """Whether an ordered column is parted into its values and its gaps."""
+    return isinstance(split.left, Interval) and split.left.high == math.inf
+
+
+def level_names(column: Column, levels: Iterable[float], count: int, most: int | None) -> list[str]:
+    """`a`, `b`, `7 other levels`: the first of `count` levels, and a count of the rest."""
+    named = count if most is None or count <= most + 1 else most
+    names = [cell(column, level) for level in islice(levels, named)]
+    return names + [counted(count - named, "other level")] * (named < count)
 
 
 def is_shortened(column: Column, branch: Condition, max_levels: int | None) -> bool:
@@ -151,27 +151,20 @@ def _levels(column: Column, branch: LevelSet, max_levels: int | None) -> str:
     return text + f", or is {MISSING}" * branch.missing
 
 
-def _side(column: Column, branch: LevelSet, max_levels: int | None, gaps: bool) -> str:
-    inside = count_levels(column, branch)
-    too_many = max_levels is not None and inside > max_levels + 1
+def _side(column: Column, branch: LevelSet, max_levels: int | None) -> str:
+    too_many = max_levels is not None and count_levels(column, branch) > max_levels + 1
     if too_many and branch.negated and not is_shortened(column, branch, max_levels):
         if branch.levels:  # the other edge names all of its own
-            return "any other" + f" or {MISSING}" * (gaps and branch.missing)
+            return "any other" + f" or {MISSING}" * branch.missing
         return f"not {MISSING}"
-    return listed(_members(column, branch, max_levels, gaps or not inside))
+    return listed(_members(column, branch, max_levels))
 
 
-def _members(
-    column: Column, branch: LevelSet, max_levels: int | None, gaps: bool = True
-) -> list[str]:
-    count = count_levels(column, branch)
-    named = count if max_levels is None or count <= max_levels + 1 else max_levels
-    levels = islice(admitted_levels(column, branch), named)
-    items = [label(column.levels[level]) for level in levels]
-    if named < count:
-        items.append(counted(count - named, "other level"))
-    if gaps and branch.missing:
+def _members(column: Column, branch: LevelSet, max_levels: int | None) -> list[str]:
+    levels, count = admitted_levels(column, branch), count_levels(column, branch)
+    items = level_names(column, levels, count, max_levels)
+    if branch.missing:
         items.append(MISSING)
-    if gaps and branch.negated and column.kind is not Kind.BOOLEAN:
+    if branch.negated and column.kind is not Kind.BOOLEAN:
         items.append(UNSEEN)
     return items

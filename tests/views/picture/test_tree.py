@@ -132,6 +132,22 @@ def test_nothing_overlaps_with_long_names_and_fifty_levels(awkward):
     assert f"[1] {LONG_NAME} is" in everything and listed >= set(range(0, 50, 3))
 
 
+def test_levels_too_many_for_a_note_are_counted():
+    codes = np.arange(200)
+    model = DecisionTreeClassifier().fit({"id": [f"N{code}" for code in codes]}, codes < 70)
+    said = words(model.plot())
+    assert {"70 levels", "the other 130 ◊"} <= set(said)
+    assert said[-1].startswith("The rules name") and not re.search(r"N\d", " ".join(said))
+
+
+def test_nineteen_leaves_of_long_named_classes_fit_a_screen():
+    x = np.arange(190)[:, None]
+    y = [f"leafspot-{letter}" for letter in "abcdefghijklmnopqrs" for _ in range(10)]
+    figure = DecisionTreeClassifier(criterion="entropy").fit(x, y).plot()
+    assert_tidy(figure)
+    assert (figure.bbox.size <= (1400, 900)).all()
+
+
 def test_nothing_overlaps_with_26_classes(rng):
     x = rng.normal(size=(3000, 4))
     y = [f"class number {n}" for n in (x @ [3, 2, 1, 1] // 1 % 26).astype(int)]

@@ -143,6 +143,14 @@ def test_unfolded_nothing_overlaps_and_users_text_stays_text(page):
         assert all(each in text for each in (SCRIPT, MARKUP, "{{ 7 * 7 }}", *CLASSES))
 
 
+def test_a_phone_sees_the_root_and_no_sideways_scrolling(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.reload()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    root = page.locator("[data-node='0']").bounding_box()
+    assert 0 < root["x"] < root["x"] + root["width"] < 390
+
+
 def test_paper_gets_the_still_picture(page):
     assert page.is_visible("#viewport") and not page.is_visible(".still")
     page.emulate_media(media="print")

@@ -145,4 +145,4 @@ def test_prices_get_whole_gains_and_a_scale_from_zero():
     houses = pd.DataFrame({"x": [0] * 4 + [1] * 4, "price": [0, 0, 0, 100_000] + [525_000] * 4})
     report = DecisionTreeRegressor().fit(houses, "price").report(houses)
     assert data_of(report)["cards"]["0"]["rivals"][0]["gain"] == "62,500,000,000"
-    assert "on a scale from 0 to" in sections(report)["tree"]
+    assert "on a scale from 0 to 600,000" in sections(report)["tree"]

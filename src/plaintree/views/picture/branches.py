@@ -1,21 +1,21 @@
 """What a split says in a picture: a question, and an answer on each branch."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from plaintree.model.conditions import Condition, Interval, LevelSet, Split
+from plaintree.model.conditions import Condition, LevelSet, Split
 from plaintree.model.model import Model
-from plaintree.model.tree import Tree
+from plaintree.phrases import listed
 from plaintree.table.schema import Column, Kind
 from plaintree.views import wording
 from plaintree.views.picture.lettering import GLUE
 
 FALLBACK = "◊"  # marks the branch for what training never met
-MOST_LEVELS = 4  # named on a branch
 
+_MOST_LEVELS = 4  # named on a branch
 _MOST_LETTERS = 56  # more levels than that are named, if they are so short
 _LEVELS_IN_A_NOTE = 60
+_LONGEST_UNBROKEN = 14  # letters
 
 
 class Fork(NamedTuple):
@@ -26,70 +26,72 @@ class Fork(NamedTuple):
     note: str = ""
 
 
-def splits_in_context(tree: Tree) -> Iterator[tuple[int, Split]]:
-    """Each split, less the levels and missing values that a split above it sent elsewhere."""
-    for node, _, above in tree.walk():
-        if not tree.is_leaf[node]:
-            split = tree.split(node)
-            known = above.get(split.column)
-            yield node, Split(*(_within(side, known) for side in split))
-
-
 def fork(model: Model, split: Split, *, exact: bool = False, note_mark: str = "") -> Fork:
     """A branch says "missing" if training had such rows. Otherwise it takes them by `FALLBACK`."""
     column = model.schema.columns[split.column]
     left, right = split
-    note = ""
+    if wording.asks_if_missing(split):
+        question, no, yes = wording.question(column, split)
+        return Fork(question, (no, yes))
     if isinstance(left, LevelSet):
         assert isinstance(right, LevelSet)
-        question = f"{wording.visible(column.name)}?"
-        items, note = _levels(column, left, right, note_mark)
-        takes_unseen = [side.negated and column.kind is Kind.CATEGORY for side in (left, right)]
+        question = wording.visible(column.name)
+        left_names, right_names, note = _levels(column, left, right, note_mark)
     else:
-        question, *answers = wording.question(column, split, exact=exact, gaps=False)
-        name, sign, limit = question.rpartition(" <= ")
-        if answers[0] == "no":  # it asks whether the value is missing
-            return Fork(question, (answers[0], answers[1]))
-        question = f"{name} ≤{GLUE}{limit.replace(' ', GLUE, 1)}" if sign else question
-        items, takes_unseen = [[answer] for answer in answers], [False, False]
-    texts = []
-    for side, named, unseen in zip(split, items, takes_unseen, strict=True):
-        said = side.missing and (column.has_missing or (any(takes_unseen) and not unseen))
-        said |= side.missing and not named
-        text = wording.listed(named + [wording.MISSING] * said) or "any other"
-        texts.append(text + (GLUE + FALLBACK) * (unseen or (side.missing and not said)))
-    return Fork(question, (texts[0], texts[1]), note)
+        bound = wording.condition(column, left._replace(missing=False), exact=exact)
+        name, _, limit = bound.rpartition(" <= ")
+        question = f"{name} ≤{GLUE}{limit.replace(' ', GLUE, 1)}"
+        left_names, right_names, note = ["yes"], ["no"], ""
+    answers = _answer(column, left, right, left_names), _answer(column, right, left, right_names)
+    return Fork(f"{question}?", answers, note)
 
 
-def _within(side: Condition, known: Condition | None) -> Condition:
-    if known is None:
-        return side
-    if isinstance(side, Interval):
-        return side._replace(missing=side.missing and known.missing)
-    return known & side
+def is_only_counted(column: Column, split: Split) -> bool:
+    """Whether even the shorter side has more levels than a note holds."""
+    sides = [side for side in split if isinstance(side, LevelSet)]
+    return (
+        min((wording.count_levels(column, side) for side in sides), default=0) > _LEVELS_IN_A_NOTE
+    )
+
+
+def _answer(column: Column, side: Condition, other: Condition, names: list[str]) -> str:
+    # Gaps must be named if training had them, or if the other side bears the mark.
+    says_missing = side.missing and (
+        column.has_missing or _takes_unseen(column, other) or not names
+    )
+    text = listed(names + [wording.MISSING] * says_missing) or "any other"
+    is_fallback = _takes_unseen(column, side) or (side.missing and not says_missing)
+    return text + (GLUE + FALLBACK) * is_fallback
+
+
+def _takes_unseen(column: Column, side: Condition) -> bool:
+    return isinstance(side, LevelSet) and side.negated and column.kind is Kind.CATEGORY
 
 
 def _levels(
     column: Column, left: LevelSet, right: LevelSet, note_mark: str
-) -> tuple[list[list[str]], str]:
-    """The side with fewer levels names them all, if need be in a note. The other may count."""
-    counts = [wording.count_levels(column, side) for side in (left, right)]
-    fewer = int(counts[1] < counts[0] or (counts[1] == counts[0] and left.negated))
-    items, note = [], ""
-    for index, (side, count) in enumerate(zip((left, right), counts, strict=True)):
-        levels = islice(wording.admitted_levels(column, side), _LEVELS_IN_A_NOTE)
-        names = [wording.label(column.levels[level]) for level in levels]
-        names = [name.replace(" ", GLUE) if len(name) < 14 else name for name in names]
-        letters = len(", ".join(names))
-        if count <= MOST_LEVELS or letters <= (
-            _MOST_LETTERS if index == fewer else _MOST_LETTERS // 2
-        ):
-            items.append(names)
-        elif index != fewer:
-            items.append([f"the other{GLUE}{count:,}" if counts[fewer] else "any level"])
-        else:
-            items.append([*names[:2], f"{count - 2:,}{GLUE}more {note_mark}".rstrip()])
-            if rest := count - len(names):
-                names.append(f"{rest:,} more, which the rules name")
-            note = f"{wording.visible(column.name)} is {wording.listed(names)}."
-    return items, note
+) -> tuple[list[str], list[str], str]:
+    """The side with fewer levels names them, if need be in a note. The other may count its own."""
+    shorter, longer = sorted(
+        (left, right), key=lambda side: (wording.count_levels(column, side), side.negated)
+    )
+    few, many, note = _names(column, shorter), _names(column, longer), ""
+    if not _fit(many, _MOST_LETTERS // 2):
+        count = wording.count_levels(column, longer)
+        many = [f"the{GLUE}other {count:,}" if few else "any level"]
+    if is_only_counted(column, Split(left, right)):
+        few = [f"{wording.count_levels(column, shorter):,} levels"]
+    elif not _fit(few, _MOST_LETTERS):
+        note = f"{wording.visible(column.name)} is {listed(few)}."
+        few = [*few[:2], f"{len(few) - 2:,}{GLUE}more {note_mark}".rstrip()]
+    return (few, many, note) if shorter is left else (many, few, note)
+
+
+def _names(column: Column, side: LevelSet) -> list[str]:
+    levels = islice(wording.admitted_levels(column, side), _LEVELS_IN_A_NOTE)
+    names = [wording.cell(column, level) for level in levels]
+    return [name.replace(" ", GLUE) if len(name) < _LONGEST_UNBROKEN else name for name in names]
+
+
+def _fit(names: list[str], letters: int) -> bool:
+    return len(names) <= _MOST_LEVELS or len(", ".join(names)) <= letters

@@ -13,15 +13,18 @@ from matplotlib.transforms import offset_copy
 from plaintree.errors import PlaintreeError
 from plaintree.model.findings import Findings
 from plaintree.model.model import Model
-from plaintree.views.numerals import counted, percent, rounded
+from plaintree.phrases import counted
+from plaintree.views.numerals import percent, rounded
 from plaintree.views.picture import palette
 from plaintree.views.picture.figure import POINTS_PER_PIXEL, Picture, house_style
 from plaintree.views.picture.lettering import Style, font_for, wrap
+from plaintree.views.summary import column_shares
 from plaintree.views.wording import visible
 
 BLUE, GOLD = palette.CLASSES[:2]
 
-_WIDTH, _HEIGHT = 680, 340
+_WIDTH, _HEIGHT = 680, 360
+_MARGIN = 0.11  # inches
 _TITLE = Style(15, bold=True)
 _LABEL = Style(12.5)
 _MOST_BARS = 15
@@ -34,8 +37,10 @@ def chart(
     """Plain axes with these labels: the user's, or those of a new picture."""
     with house_style():
         if ax is None:
-            ax = Picture.of_size(_WIDTH, height, "constrained").add_subplot()
-            ax.figure.suptitle(**lettered(title, _TITLE, _WIDTH - 30, "t"), x=0.01, ha="left")
+            picture = Picture.of_size(_WIDTH, height)
+            picture.set_layout_engine("constrained", w_pad=_MARGIN, h_pad=_MARGIN)
+            picture.suptitle(**lettered(title, _TITLE, _WIDTH - 30, "t"), x=0.016, ha="left")
+            ax = picture.add_subplot()
         else:
             ax.set_title(**lettered(title, _TITLE, 0.9 * ax.bbox.width, "label"), loc="left")
         ax.set_xlabel(**lettered(across, _LABEL, 380, "xlabel"))
@@ -82,7 +87,7 @@ def bars(
     """A bar for each name, length and caption, from the top down."""
     names = [lettered(name, _LABEL, 280, "text")["text"] for name, _, _ in labelled]
     pitch = 10 + _LABEL.line_height * max(name.count("\n") + 1 for name in names)
-    with chart(ax, title, across, height=100 + pitch * len(names)) as ax:
+    with chart(ax, title, across, height=120 + pitch * len(names)) as ax:
         font = lettered("".join(names).replace("\n", ""), _LABEL, math.inf, "text")
         del font["text"]
         colours = [GOLD if index == marked else BLUE for index in range(len(names))]
@@ -96,17 +101,13 @@ def bars(
 
 def importances(model: Model, ax: Axes | None = None) -> Axes:
     """The columns by their shares of the impurity removed."""
-    shares = np.sum([tree.compute_feature_importances() for tree in model.forest.trees], axis=0)
-    shares /= shares.sum() or 1
-    used = [index for index in np.argsort(-shares, kind="stable") if shares[index] > 0]
-    if not used:
+    if not (used := column_shares(model)):
         raise PlaintreeError("No split of this model removes impurity, so no column matters.")
-    named = used if len(used) <= _MOST_BARS + 1 else used[:_MOST_BARS]
-    rows = [(visible(model.schema.columns[index].name), shares[index]) for index in named]
-    if rest := used[len(named) :]:
-        rows.append((f"{len(rest):,} other columns together", shares[rest].sum()))
+    rows = used if len(used) <= _MOST_BARS + 1 else used[:_MOST_BARS]
+    if rest := [share for _, share in used[len(rows) :]]:
+        rows.append((f"{len(rest):,} other columns together", sum(rest)))
     title = "The columns that matter"
-    if unused := len(shares) - len(used):
+    if unused := len(model.schema.columns) - len(used):
         title += f" ({counted(unused, 'other')} unused)"
     labelled = [(name, share, percent(share)) for name, share in rows]
     ax = bars(ax, title, "share of the impurity that the splits remove", labelled)
@@ -149,6 +150,10 @@ def size_curve(findings: Findings, leaves: int, ax: Axes | None = None) -> Axes:
 
 def _percentage(share: float, _: float) -> str:
     return f"{rounded(100 * share)}%"
+
+
+def tick_label(value: float, _: float) -> str:
+    return rounded(value, 12)
 
 
 def mark(ax: Axes, x: Any, y: float, label: str = "") -> None:

@@ -9,6 +9,7 @@ from plaintree.views.picture.lettering import GLUE, Block, Style, wrap
 from plaintree.views.picture.scene import Scene
 
 _ANSWER = Style(13, bold=True)
+_DENSE_ANSWER = Style(11, bold=True)
 _FIGURE = Style(11.5)
 _LABEL = Style(11.5, colour=palette.MUTED)
 _TICK = Style(10.5, colour=palette.MUTED)
@@ -20,8 +21,9 @@ _ROW_GAP = 2
 class Ends:
     """`widths` has each end's by place. The table's labels take `gutter` to their left."""
 
-    def __init__(self, excerpt: Excerpt, width: float, chart_height: float) -> None:
+    def __init__(self, excerpt: Excerpt, width: float, chart_height: float, is_dense: bool) -> None:
         self._excerpt, self._outcomes = excerpt, excerpt.outcomes
+        self._style, self._padding = (_DENSE_ANSWER, 3) if is_dense else (_ANSWER, _PADDING)
         self._chart_height, self._bar_width = chart_height, min(34, 0.42 * width)
         self._answers = {place: self._answer(place, width) for place in excerpt.ends}
         facts = {place: self._facts(place) for place in excerpt.ends}
@@ -33,7 +35,7 @@ class Ends:
         self.widths = {
             place: max(
                 width,
-                block.width + 2 * _PADDING,
+                block.width + 2 * self._padding,
                 *(row[place].width + 3 for row in self._table.values()),
             )
             for place, block in self._answers.items()
@@ -77,7 +79,7 @@ class Ends:
             block = wrap(common, _FIGURE._replace(bold=True), room + 8)
             return block.above(wrap(leaves.replace(" ", GLUE), _TICK._replace(colour=palette.INK)))
         ink = palette.ink_on(self._colour(place, self._outcomes.colour(node)))
-        return wrap(self._outcomes.answers.prediction(node), _ANSWER._replace(colour=ink), room)
+        return wrap(self._outcomes.answers.prediction(node), self._style._replace(colour=ink), room)
 
     def _facts(self, place: int) -> dict[str, str]:
         node, outcomes, answers = self._excerpt.nodes[place], self._outcomes, self._outcomes.answers

@@ -7,14 +7,15 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.model import Model
+from plaintree.phrases import counted
 from plaintree.views import wording
 from plaintree.views.answers import answers_of
-from plaintree.views.case import Case
-from plaintree.views.numerals import counted, is_of_type, rounded
-from plaintree.views.picture.branches import Fork, fork, splits_in_context
+from plaintree.views.case import Case, path_to
+from plaintree.views.folding import fold, splits_in_context, top_splits
+from plaintree.views.numerals import fine_percent, is_of_type, rounded
+from plaintree.views.picture.branches import Fork, fork, is_only_counted
 from plaintree.views.picture.outcomes import Outcomes
-from plaintree.views.summary import accuracy, figure
-from plaintree.views.text import top_splits
+from plaintree.views.summary import figures
 
 USUAL_ENDS = 20
 MOST_ENDS = 1000
@@ -37,15 +38,9 @@ class Excerpt:
     def __init__(self, model: Model, choices: Choices, case: Case | None = None) -> None:
         self.model, self.choices, self.case = model, choices, case
         tree = model.tree
-        for name, least in ("max_leaves", 1), ("max_depth", 0):
-            limit = getattr(choices, name)
-            if limit is not None and not (isinstance(limit, Integral) and int(limit) >= least):
-                raise PlaintreeError(
-                    f"`{name}` takes None or a whole number from {least}, not {limit!r}."
-                )
-        everything = np.arange(tree.node_count)
-        leaf = -1 if case is None else case.leaf
-        on_path = (everything <= leaf) & (leaf < everything + tree.subtree_sizes)
+        on_path = np.zeros(tree.node_count, bool)
+        if case is not None:
+            on_path[[0, *(node for node, _ in path_to(tree, case.leaf))]] = True
         opened = top_splits(tree, choices.max_depth, choices.max_leaves) | on_path & ~tree.is_leaf
         if opened.sum() >= MOST_ENDS:
             remedy = "Call `explain` for so long a path" if on_path.sum() > MOST_ENDS else ""
@@ -53,19 +48,26 @@ class Excerpt:
                 f"A picture holds up to {MOST_ENDS:,} leaves, and this one would have "
                 f"{opened.sum() + 1:,}. {remedy or 'Lower `max_leaves`, or open the report'}."
             )
-        shown = np.flatnonzero(opened[tree.parents] | (tree.depths == 0))
-        self.top, self.nodes, self.on_path = tree.collapse(~opened), shown.tolist(), on_path[shown]
+        self.top, shown = fold(tree, opened)
+        self.nodes, self.on_path = shown.tolist(), on_path[shown]
         self.is_folded = self.top.is_leaf & ~tree.is_leaf[shown]
         self.ends: list[int] = np.flatnonzero(self.top.is_leaf).tolist()
         self.outcomes = Outcomes(model, output_index(model, choices.output), shown[self.ends])
-        self.forks: dict[int, Fork] = {}
-        self.notes: list[str] = []
+        self.forks, self.notes = self._put_into_words()
+
+    def _put_into_words(self) -> tuple[dict[int, Fork], list[str]]:
+        """What each split says, and the notes under the picture."""
+        forks: dict[int, Fork] = {}
+        notes: list[str] = []
+        has_counts = False
         for place, split in splits_in_context(self.top):
-            column, mark = model.schema.columns[split.column], f"[{len(self.notes) + 1}]"
-            exact = case is not None and not is_of_type(column, case.cells[split.column])
-            self.forks[place] = fork(model, split, exact=exact, note_mark=mark)
-            if note := self.forks[place].note:
-                self.notes.append(f"{mark} {note}")
+            column, mark = self.model.schema.columns[split.column], f"[{len(notes) + 1}]"
+            exact = self.case is not None and not is_of_type(column, self.case.cells[split.column])
+            forks[place] = fork(self.model, split, exact=exact, note_mark=mark)
+            if forks[place].note:
+                notes.append(f"{mark} {forks[place].note}")
+            has_counts |= is_only_counted(column, split)
+        return forks, notes + ["The rules name the levels that are only counted here."] * has_counts
 
     def answer(self, place: int) -> str:
         """The words on the branch that leads to a place."""
@@ -86,9 +88,8 @@ class Excerpt:
         if self.choices.title is not None:
             return wording.visible(self.choices.title)
         count = len(self.model.schema.outputs)
-        return f"What predicts {self.outcomes.answers.name}" + f", one of {count} targets" * (
-            count > 1
-        )
+        among = f", one of {count} targets" if count > 1 else ""
+        return f"What predicts {self.outcomes.answers.name}{among}"
 
     @property
     def subtitle(self) -> tuple[str, str]:
@@ -116,9 +117,9 @@ def output_index(model: Model, output: str | int) -> int:
 def score_in_words(model: Model) -> str:
     """The score expected on new rows if fitting measured it, and else that on the training rows."""
     if score := model.findings.score:
-        value, low, high, baseline = (figure(score, each) for each in score[1:5])
+        metric, value, interval, baseline, method = figures(score)
         return (
-            f"{score.metric} {value} on new rows ({low} to {high}, {score.method}), "
+            f"{metric} {value} on new rows ({interval}, {method}), "
             f"against {baseline} for a constant guess"
         )
     tree, outputs = model.tree, answers_of(model)
@@ -128,7 +129,7 @@ def score_in_words(model: Model) -> str:
             [each.shares[np.arange(tree.node_count), each.winner] for each in outputs], 0
         )
         metric = "weighted " * outputs[0].is_weighted + "mean " * (len(outputs) > 1) + "accuracy"
-        value = accuracy(round(weights @ right[tree.is_leaf], 12))
+        value = fine_percent(round(weights @ right[tree.is_leaf], 12))
     elif tree.impurity[0] > 0:
         metric = "R²" if model.criterion == "squared_error" else "D²"
         value = rounded(1 - weights @ tree.impurity[tree.is_leaf] / tree.impurity[0], 3)

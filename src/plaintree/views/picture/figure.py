@@ -41,10 +41,10 @@ class Picture(Figure):
     """A matplotlib figure that a notebook displays, with or without pyplot."""
 
     @staticmethod
-    def of_size(width: float, height: float, layout: str = "none") -> "Picture":
+    def of_size(width: float, height: float) -> "Picture":
         """An empty picture of so many pixels."""
         inches = width / PIXELS_PER_INCH, height / PIXELS_PER_INCH
-        return Picture(inches, PIXELS_PER_INCH, facecolor=PAPER, layout=layout)  # type: ignore[arg-type]
+        return Picture(inches, PIXELS_PER_INCH, facecolor=PAPER, layout="none")
 
     def _repr_svg_(self) -> str:
         return as_svg(self)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from plaintree.arrays import Array, Floats
+from plaintree.arrays import Array
 from plaintree.model.model import Model
 from plaintree.views.answers import answers_of
-from plaintree.views.numerals import counted, percent, rounded
+from plaintree.views.folding import leaves_under
+from plaintree.views.numerals import percent, rounded
 from plaintree.views.picture import palette
 
 _MOST_PARTS = 4  # of a bar, where the classes are more than the palette's
@@ -51,7 +52,7 @@ class Outcomes:
     def bar(self, node: int) -> list[Part]:
         """The classes from the predicted one on, or else the rows' range."""
         if not self.has_classes:
-            value, spread = self.answers.value[node], self._spreads[node]
+            value, spread = self.answers.value[node], self.answers.spreads[node]
             low, high = self.place(value - spread), self.place(value + spread)
             return [Part(low, high, self.colour(node))] if high > low else []
         return self._stacked(node, self._main_classes(node))
@@ -72,15 +73,16 @@ class Outcomes:
 
     def interval(self, node: int) -> str:
         """The 95% interval in little room: `92–98%`, or `± 97`."""
-        text, answers = self.answers.interval(node), self.answers
+        answers = self.answers
+        if not (ends := answers.interval(node)):
+            return ""
         if self.has_classes:
-            return text.replace("% to >", " to >").replace("% to ", "–")
-        return text and f"± {rounded(answers.high[node] - answers.value[node], 2)}"
+            return f"{ends[0].removesuffix('%')}–{ends[1]}"
+        return f"± {rounded(answers.high[node] - answers.value[node], 2)}"
 
     def folded(self, node: int) -> tuple[str, str]:
         """What the rows under a node have in common, and how many leaves hold them."""
-        answer = self.answers.prediction(node)
-        leaves = counted((int(self._model.tree.subtree_sizes[node]) + 1) // 2, "leaf", "leaves")
+        answer, leaves = self.answers.prediction(node), leaves_under(self._model.tree, node)
         if not self.has_classes:
             return f"{answer} overall", leaves
         return f"mostly {answer}" if self.has_majority(node) else "mixed", leaves
@@ -118,17 +120,8 @@ class Outcomes:
         return f"the rows' spread: the prediction ± {reach}"
 
     @cached_property
-    def _spreads(self) -> Floats:
-        impurity, criterion = self._model.tree.impurity, self._model.criterion
-        if not self.range_name:
-            return np.zeros_like(impurity)
-        if criterion == "absolute_error":
-            return impurity
-        return np.sqrt(2 * impurity * self.answers.value if criterion == "poisson" else impurity)
-
-    @cached_property
     def _scale(self) -> list[float]:
-        values, spreads = self.answers.value[self._ends], self._spreads[self._ends]
+        values, spreads = self.answers.value[self._ends], self.answers.spreads[self._ends]
         low, high = float((values - spreads).min()), float((values + spreads).max())
         barely_negative = values.min() >= 0 and -low < high / 5  # not worth a step of the scale
         low = max(low, 0) if self._model.criterion == "poisson" or barely_negative else low

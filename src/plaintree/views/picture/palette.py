@@ -17,6 +17,7 @@ FADED = 0.36  # the strength of what lies off a highlighted path
 CLASSES = ("#1d5490", "#f6b445", "#2f9c8b", "#40204f", "#b3dcf5", "#c2492b", "#e08ab8", "#6b6b1f")
 
 _RAMP = np.array([to_rgb(stop) for stop in ("#f2d066", "#8cc684", "#3aa0a8", "#2266a2", "#1b2f6b")])
+_STOPS = np.linspace(0, 1, len(_RAMP))
 _GOLDEN_TURN = 0.381966
 
 
@@ -28,8 +29,7 @@ def of_class(index: int) -> str:
 
 def of_amount(share: float) -> str:
     """From pale at 0 to dark at 1."""
-    stops = np.linspace(0, 1, len(_RAMP))
-    red, green, blue = (float(np.interp(share, stops, channel)) for channel in _RAMP.T)
+    red, green, blue = (float(np.interp(share, _STOPS, channel)) for channel in _RAMP.T)
     return to_hex((red, green, blue))
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.views.numerals import counted
+from plaintree.phrases import counted
 from plaintree.views.picture import palette
 from plaintree.views.picture.ends import Ends
 from plaintree.views.picture.excerpt import Excerpt
@@ -35,20 +35,23 @@ class Spacing(NamedTuple):
     end_gap: float
     stem: float  # how much ribbon shows above an answer, and again below it
     chart: float
+    is_dense: bool = False  # the ends get smaller letters, and the questions no count of rows
 
 
-_SPACINGS = [Spacing(210, 130, 104, 22, 18, 84)] + [
-    Spacing(*widths, *heights)
-    for widths in [
-        (190, 120, 86, 10),
-        (170, 105, 70, 4),
-        (150, 92, 60, 0),
-        (135, 76, 54, 0),
-        (110, 62, 50, 0),
-    ]
-    for heights in [(14, 76), (9, 64), (5, 52)]
+_WIDTHS = [
+    (190, 120, 86, 10),
+    (170, 105, 70, 4),
+    (150, 92, 60, 0),
+    (135, 76, 54, 0),
+    (110, 62, 50, 0),
 ]
-_SPACING_OF_MANY = _SPACINGS[7]
+_HEIGHTS = [(14, 76), (9, 64), (5, 52)]
+_SPACINGS = [  # from the airiest on
+    Spacing(210, 130, 104, 22, 18, 84),
+    *(Spacing(*widths, *heights) for widths in _WIDTHS for heights in _HEIGHTS),
+    *(Spacing(*widths, *heights, is_dense=True) for widths in _WIDTHS[2:] for heights in _HEIGHTS),
+]
+_SPACING_OF_MANY = Spacing(*_WIDTHS[2], *_HEIGHTS[0])
 
 
 def tree_scene(excerpt: Excerpt) -> Scene:
@@ -74,7 +77,7 @@ class _Arrangement:
     def __init__(self, excerpt: Excerpt, spacing: Spacing) -> None:
         self._excerpt, self._spacing = excerpt, spacing
         places = range(excerpt.top.node_count)
-        self._ends = Ends(excerpt, spacing.end, spacing.chart)
+        self._ends = Ends(excerpt, spacing.end, spacing.chart, spacing.is_dense)
         self._questions = [self._question(place) for place in places]
         self._answers = [self._answer(place) for place in places]
         self._rooms = self._stack_up()
@@ -120,7 +123,9 @@ class _Arrangement:
             return Block()
         width = self._spacing.question * self._room_under(place) / 1.6
         block = wrap(excerpt.forks[place].question, _QUESTION, width)
-        facts = [counted(excerpt.top.n_node_samples[place], "row")]
+        facts = (
+            [] if self._spacing.is_dense else [counted(excerpt.top.n_node_samples[place], "row")]
+        )
         facts += map(" ".join, excerpt.extras(place).items())
         told = ", ".join(fact.replace(" ", GLUE) for fact in facts)
         block = block.above(wrap(told, _FACTS, max(width, block.width)))
@@ -148,7 +153,8 @@ class _Arrangement:
         answer_tops = row_bottoms[depths - 1] + stem
         answer_tops += np.maximum(answer_rows[depths] - answers, 0) / 2
         baseline = (answer_tops + answers + stem)[1:].max(initial=0)
-        ribbons = _WIDEST_RIBBON * tree.n_node_samples / tree.n_node_samples[0]
+        widest = min(_WIDEST_RIBBON, boxes[splits].min(initial=np.inf) - 2)  # to hide behind a box
+        ribbons = widest * tree.n_node_samples / tree.n_node_samples[0]
         rooms = []
         for place, width in enumerate(np.maximum(ribbons, _THINNEST_RIBBON).tolist()):
             if splits[place]:

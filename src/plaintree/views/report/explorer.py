@@ -7,13 +7,14 @@ import numpy as np
 
 from plaintree.model.conditions import Interval, LevelSet
 from plaintree.model.model import Model
+from plaintree.phrases import counted
 from plaintree.table.schema import MICROSECONDS_PER_DAY, Column, Kind
 from plaintree.views import wording
-from plaintree.views.numerals import counted, quantity
+from plaintree.views.folding import splits_in_context, top_splits
+from plaintree.views.numerals import quantity
 from plaintree.views.picture import palette
-from plaintree.views.picture.branches import fork, splits_in_context
+from plaintree.views.picture.branches import fork, is_only_counted
 from plaintree.views.picture.excerpt import Excerpt
-from plaintree.views.text import top_splits
 
 FEW_LEVELS = 50  # a column with more may be one of names, and shows only those the tree lists
 
@@ -76,6 +77,10 @@ def _cards(excerpt: Excerpt, rivals: dict[int, Any]) -> dict[int, dict[str, Any]
     for place, split in splits_in_context(excerpt.top):
         node, words = excerpt.nodes[place], fork(model, split)
         cards[node] |= words._asdict() | {"rivals": rivals.get(node)}
+        if is_only_counted(model.schema.columns[split.column], split):
+            cards[node]["note"] = "The levels are too many to list here. The rules name them."
+        elif words.note:
+            cards[node]["note"] = f"The shorter list in full: {words.note}"
         if isinstance(split.left, Interval):
             cards[node]["exact"] = fork(model, split, exact=True).question
     return cards

@@ -73,6 +73,7 @@ function showCase() {
   view.path = new Set(runCase());
   view.path.forEach((node) => view.open.add(node));
   draw();
+  document.querySelector(".card.end.on-path")?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
 for (const field of fields) {

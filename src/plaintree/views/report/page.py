@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
@@ -20,10 +19,9 @@ from plaintree.errors import DataError, PlaintreeError
 from plaintree.learn.resampling import FEWEST_ROWS, FOREST_SIZE, Labelled, forest_score, try_sizes
 from plaintree.model.findings import Score
 from plaintree.model.model import Model
-from plaintree.views.answers import answers_of
-from plaintree.views.display import Grid
+from plaintree.phrases import counted
+from plaintree.views.answers import answers_of, target_names
 from plaintree.views.evaluation import Evaluation
-from plaintree.views.numerals import counted
 from plaintree.views.picture import charts, palette
 from plaintree.views.picture.branches import FALLBACK
 from plaintree.views.picture.excerpt import MOST_ENDS, Choices, Excerpt, output_index
@@ -35,8 +33,8 @@ from plaintree.views.report.overlap import overlap
 from plaintree.views.report.residuals import calibration_chart, residuals_chart
 from plaintree.views.report.rivals import Rivals
 from plaintree.views.rules import Rules
-from plaintree.views.summary import figure, sentences
-from plaintree.views.wording import listed, visible
+from plaintree.views.summary import Figures, figures, sentences
+from plaintree.views.wording import visible
 
 _MOST_RULES = 300
 _MOST_CLASSES = 30  # in a confusion matrix
@@ -87,8 +85,8 @@ def write_report(
     if not given.table.n_rows:
         raise DataError("There are no rows with a target to report on.")
     output_index(model, choices.output)
-    names = listed([visible(output.name) for output in model.schema.outputs], "and")
-    has_splits = any(tree.compute_feature_importances().any() for tree in model.forest.trees[:10])
+    names = target_names(model)
+    has_splits = any(tree.compute_feature_importances().any() for tree in model.forest.trees)
     parts: dict[str, Any] = {
         "title": f"What predicts {names}" if choices.title is None else visible(choices.title),
         "version": plaintree.__version__,
@@ -104,6 +102,7 @@ def write_report(
     }
     if limits is not None:
         parts |= _tree_parts(model, known, limits, choices, threads)
+        parts |= _comparisons(model, known, parts["overlap"] == "same", threads)
     progress.report("Writing the report")
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("plaintree.views.report", "."),
@@ -113,7 +112,6 @@ def write_report(
         undefined=jinja2.StrictUndefined,
     )
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    pages.filters["shades"] = _shades
     return Report(pages.get_template("page.html").render(parts))
 
 
@@ -122,19 +120,10 @@ def _tree_parts(
 ) -> dict[str, Any]:
     excerpt = Excerpt(model, choices._replace(max_leaves=MOST_ENDS))
     rivals = Rivals(model, rows, limits, threads)
-    runners_up, standings = rivals.runners_up(), rivals.standings()
-    score, forest_rows, sizing = None, 0, model.findings
-    if rows.table.n_rows >= 3 * FEWEST_ROWS:
-        progress.report("Growing other models to compare")
-        with progress.listening(None):
-            score, forest_rows = forest_score(model, rows, threads)
-            if not sizing.size_curve and len(model.schema.outputs) == 1:
-                sizing = try_sizes(model, rows, threads)
     rules = list(Rules(model))
     largest = {rule.node for rule in sorted(rules, key=lambda rule: -rule.rows)[:_MOST_RULES]}
-    curve = sizing.size_curve and sizing.score
     return {
-        "explorer": explorer_data(excerpt, runners_up),
+        "explorer": explorer_data(excerpt, rivals.runners_up()),
         "picture": _inline(tree_scene(Excerpt(model, choices)).draw()),
         "key": class_colours(excerpt),
         "ramp": [palette.of_amount(step / 4) for step in range(5)],
@@ -142,21 +131,39 @@ def _tree_parts(
         "fallback": (FALLBACK, FALLBACK_MEANS),
         "outputs": answers_of(model),
         "rules": [rule for rule in rules if rule.node in largest],
-        "size_curve": curve and _inline(charts.size_curve(sizing, model.tree.n_leaves)),
-        "tuned": None if sizing is model.findings else _in_figures(sizing.score),
-        "standings": standings,
+        "standings": rivals.standings(),
         "draws": rivals.draws,
-        "forest": _in_figures(score),
-        "forest_size": FOREST_SIZE,
-        "forest_rows": counted(forest_rows, "row"),
     }
 
 
-def _in_figures(score: Score | None) -> dict[str, Any] | None:
-    if score is None:
-        return None
-    figures = {name: figure(score, getattr(score, name)) for name in Score._fields[1:5]}
-    return figures | {"metric": visible(score.metric), "method": score.method, "numbers": score}
+def _comparisons(model: Model, rows: Labelled, trained_on: bool, threads: int) -> dict[str, Any]:
+    """How trees of other sizes and a forest score."""
+    forest, forest_rows, sizing = None, 0, model.findings
+    if rows.table.n_rows >= 3 * FEWEST_ROWS:
+        progress.report("Growing other models to compare")
+        with progress.listening(None):
+            forest, forest_rows = forest_score(model, rows, threads)
+            if not sizing.size_curve and len(model.schema.outputs) == 1:
+                sizing = try_sizes(model, rows, threads)
+    is_resized, own = sizing is not model.findings, model.findings.score
+    # The forest is set beside a tree that learned from the same rows, and has the same metric.
+    is_own = bool(own and forest and trained_on and own.metric == forest.metric)
+    single = own if is_own else sizing.score if is_resized else None
+    has_curve = sizing.size_curve and sizing.score
+    return {
+        "size_curve": has_curve and _inline(charts.size_curve(sizing, model.tree.n_leaves)),
+        "is_resized": is_resized,
+        "forest": _in_figures(forest),
+        "forest_size": FOREST_SIZE,
+        "forest_rows": counted(forest_rows, "row"),
+        "single": _in_figures(single),
+        "single_is_own": is_own,
+        "forest_wins": forest and single and forest.low > single.high,
+    }
+
+
+def _in_figures(score: Score | None) -> Figures | None:
+    return None if score is None else figures(score)
 
 
 def _residual_charts(model: Model, rows: Labelled, threads: int) -> Iterator[Markup]:
@@ -173,12 +180,3 @@ def _inline(ax: Axes) -> Markup:
     """Inside a page a picture needs no namespaces, and then the page names no address at all."""
     opening, rest = as_svg(ax.figure.figure).split(">", 1)
     return Markup(re.sub(r' xmlns(:\w+)?="[^"]*"', "", opening) + ">" + rest)
-
-
-def _shades(grid: Grid) -> list[list[float]]:
-    """For a confusion matrix, each count's share of its row. Zeros for any other table."""
-    shades = np.zeros((len(grid.rows), len(grid.header)))
-    if grid.header[-1] == "recall":
-        counts = np.array([[int(n.replace(",", "")) for n in row[1:-1]] for row in grid.rows[:-1]])
-        shades[:-1, 1:-1] = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return list(shades.round(3).tolist())

@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from plaintree.arrays import Floats
 from plaintree.views.picture import palette
-from plaintree.views.picture.charts import BLUE, add_legend, chart
+from plaintree.views.picture.charts import BLUE, add_legend, chart, tick_label
 
 _MOST_GROUPS, _FEWEST_IN_A_GROUP = 20, 10
 
@@ -24,6 +24,7 @@ def residuals_chart(name: str, truth: Floats, said: Floats) -> Axes:
             edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, ec=palette.PAPER, lw=0.5
         )
         ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        _label_ticks(ax)
     return ax
 
 
@@ -47,5 +48,13 @@ def calibration_chart(name: str, truth: Floats, said: Floats) -> Axes | None:
         ax.axhline(0, color=palette.INK, lw=1)
         ax.vlines(centres, low, high, palette.tint(BLUE, 0.35), lw=5, label="8 rows in 10")
         ax.plot(centres, middle, "o", color=BLUE, ms=5, label="the median of a group of rows")
+        _label_ticks(ax)
         add_legend(ax)
     return ax
+
+
+def _label_ticks(ax: Axes) -> None:
+    """In full, as the page's other numbers are, and so few that they cannot touch."""
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(tick_label)
+    ax.yaxis.set_major_formatter(tick_label)

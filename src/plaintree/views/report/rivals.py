@@ -1,5 +1,6 @@
 """The questions that a split could have asked, and how often resampled rows would ask them."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,17 +12,18 @@ from plaintree.learn.resampling import FEWEST_ROWS, Labelled, steadiness
 from plaintree.model.model import Model
 from plaintree.table.schema import Column
 from plaintree.views import wording
-from plaintree.views.numerals import percent, threshold
+from plaintree.views.numerals import percent, rounded, threshold
 from plaintree.views.picture.branches import fork
 from plaintree.views.report.explorer import is_identifying
 from plaintree.views.work.arithmetic import Arithmetic
-from plaintree.views.work.candidates import NodeRows
+from plaintree.views.work.candidates import Cut, NodeRows
 
 _RUNNERS_UP = 4
 # Effort is counted in cells, so that the same rows always give the same page.
 _CELLS_TO_SEARCH = 2 * 10**7
 _OVERHEAD_IN_ROWS = 4000
 _STEADIED_DEPTHS = 3
+_WHOLE_GAINS = 1e6  # from this impurity on, decimals are only clutter
 
 
 class Standing(NamedTuple):
@@ -35,6 +37,12 @@ class Standing(NamedTuple):
     cuts: str
     agreement: str
     rival: str
+
+
+class _Entry(NamedTuple):
+    cut: Cut
+    gain: float
+    is_chosen: bool
 
 
 class Rivals:
@@ -99,31 +107,38 @@ class Rivals:
         return self._rows.take(np.sort(self._order[self._starts[node] : self._stops[node]]))
 
     def _contest(self, node: int) -> list[dict[str, Any]]:
-        model, (table, targets, weights) = self._model, self._at(node)
-        weights = np.ones(table.n_rows) if weights is None else weights
-        rows = NodeRows(model, table, targets, weights, model.tree.split(node), self._limits)
-        entries = []
-        for index in range(len(model.schema.columns)):
-            found = rows.candidates(index, with_totals=False)
-            gains = rows.gains(found.sides)
-            allowed = gains * rows.allows(found.sides)
-            if found.chosen is not None or allowed.any():
-                best = int(allowed.argmax()) if found.chosen is None else found.chosen
-                entries.append((found.chosen is not None, float(gains[best]), found.cut(best)))
-        entries.sort(key=lambda entry: entry[:2], reverse=True)
-        sums, listed = Arithmetic(model, rows), []
-        for is_chosen, gain, cut in entries[: _RUNNERS_UP + 1]:
-            column = model.schema.columns[cut.column]
-            if is_identifying(model, column):
-                words = f"{wording.visible(column.name)}: a grouping of its many levels"
-            else:
-                words = sums.side(
-                    cut, int(cut.levels is not None and len(cut.levels[0]) > len(cut.levels[1]) > 0)
-                )
-            share = gain / (rows.impurity or 1)
-            figure = f"{gain:,.0f}" if rows.impurity >= 1e6 else sums.decimal(gain)
-            listed.append({"split": words, "gain": figure, "share": share, "chosen": is_chosen})
-        return listed
+        rows = NodeRows(self._model, self._at(node), node, self._limits, self._threads)
+        entries = [each for each in rows.for_each_column(partial(_best_of, rows)) if each]
+        entries.sort(key=lambda entry: (entry.is_chosen, entry.gain), reverse=True)
+        sums = Arithmetic(self._model, rows)
+        return [
+            {
+                "split": self._in_words(sums, cut),
+                "gain": rounded(gain) if rows.impurity >= _WHOLE_GAINS else sums.decimal(gain),
+                "share": gain / (rows.impurity or 1),
+                "chosen": is_chosen,
+            }
+            for cut, gain, is_chosen in entries[: _RUNNERS_UP + 1]
+        ]
+
+    def _in_words(self, sums: Arithmetic, cut: Cut) -> str:
+        column = self._model.schema.columns[cut.column]
+        if is_identifying(self._model, column):
+            return f"{wording.visible(column.name)}: a grouping of its many levels"
+        right_is_shorter = cut.levels is not None and len(cut.levels[0]) > len(cut.levels[1]) > 0
+        return sums.side(cut, int(right_is_shorter))
+
+
+def _best_of(rows: NodeRows, column: int) -> _Entry | None:
+    """The tree's own cut if it is of this column, and else the best allowed one that gains."""
+    found = rows.candidates(column, with_totals=False)
+    gains = rows.gains(found.sides)
+    if found.chosen is not None:
+        return _Entry(found.cut(found.chosen), float(gains[found.chosen]), True)
+    gains *= rows.allows(found.sides)
+    return (
+        _Entry(found.cut(int(gains.argmax())), float(gains.max()), False) if gains.any() else None
+    )
 
 
 def _middle_of(column: Column, cuts: Floats) -> str:

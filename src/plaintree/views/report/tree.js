@@ -137,6 +137,7 @@ function draw() {
   shown[0].answer.hidden = true;
   view.width = spread(shown);
   view.height = stack(shown);
+  view.rootX = shown[0].x;
   view.ends = shown.filter((item) => !item.children.length).map((item) => item.node);
   for (const { node, x, top, height, answerTop, answer, box } of shown) {
     styled(answer, { left: `${x}px`, top: `${answerTop}px` });
@@ -157,7 +158,7 @@ function zoom(scale) {
   const size = (by) => ({ width: `${view.width * by}px`, height: `${view.height * by}px` });
   styled(byId("canvas"), { ...size(1), transform: `scale(${view.zoom})` });
   styled(byId("frame"), size(view.zoom));
-  port.scrollLeft = middle * view.zoom - port.clientWidth / 2;
+  port.scrollLeft = (view.fitted ? view.rootX : middle) * view.zoom - port.clientWidth / 2;
 }
 
 function rivalsTable(rivals) {
@@ -165,9 +166,10 @@ function rivalsTable(rivals) {
   const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
   const rows = rivals.map(({ split, gain, share, chosen }) => {
     const meter = element("span", "meter", stretch("", 0, share / most));
-    return row("td", chosen ? "the tree's split" : "runner-up", element(chosen ? "b" : "span", "", split), meter, gain);
+    const words = chosen ? [element("b", "", split), " ", element("span", "aside", "the tree's split")] : [split];
+    return row("td", element("span", "", ...words), meter, gain);
   });
-  return element("table", "", row("th", "", "Each column's best split", "", "Gain"), ...rows);
+  return element("div", "scroll", element("table", "", row("th", "Each column's best split", "", "Gain"), ...rows));
 }
 
 function describe(node) {
@@ -177,7 +179,7 @@ function describe(node) {
     element("h3", "", heading, " ", element("span", "aside", `node ${node}`)),
     element("p", "", `In training, ${evidence ?? card.evidence}.`),
   ];
-  if (card.note) parts.push(element("p", "", `The shorter list in full: ${card.note}`));
+  if (card.note) parts.push(element("p", "", card.note));
   if (card.rivals) {
     const gain = `Gain is the impurity that a split removes, on ${byId("details").dataset.rows}.`;
     const beaten = card.rivals.some((rival) => rival.share > card.rivals[0].share * (1 + 1e-9));
@@ -223,6 +225,12 @@ byId("viewport").onwheel = (event) => {
 byId("viewport").onmousemove = (event) => {
   if (event.buttons === 1) byId("viewport").scrollBy(-event.movementX, -event.movementY);
 };
-window.onresize = () => byId("viewport").clientWidth && draw();
+// A frame may get its width late. A phone resizes the window at each scroll, but only in height.
+let drawnWidth = window.innerWidth;
+window.onresize = () => {
+  if (window.innerWidth === drawnWidth || !byId("viewport").clientWidth) return;
+  drawnWidth = window.innerWidth;
+  draw();
+};
 draw();
 describe(0);

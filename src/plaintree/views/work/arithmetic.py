@@ -9,11 +9,12 @@ import numpy as np
 from plaintree.arrays import Floats
 from plaintree.model.conditions import Split
 from plaintree.model.model import Model
+from plaintree.phrases import counted, listed
 from plaintree.table.schema import Kind
 from plaintree.views import wording
 from plaintree.views.answers import answers_of
 from plaintree.views.display import Grid
-from plaintree.views.numerals import counted, rounded
+from plaintree.views.numerals import in_decimals, rounded
 from plaintree.views.work.candidates import Candidate, Cut, NodeRows
 
 _ENTROPY = "entropy", "information gain (entropy decrease)"
@@ -54,8 +55,7 @@ class Arithmetic:
             self._shown = list(range(len(self._parts)))
 
     def decimal(self, value: float) -> str:
-        is_ordinary = not self._rows.impurity or 1e-3 <= self._rows.impurity < 1e12
-        return f"{value:.4f}" if is_ordinary or not value else f"{value:.4e}"
+        return in_decimals(value, self._rows.impurity)
 
     def fraction(self, value: float) -> str:
         """The small fraction that `value` is, but for rounding; or else nothing."""
@@ -79,12 +79,10 @@ class Arithmetic:
             exact = column.kind is not Kind.FLOAT32
             return wording.condition(column, branch._replace(missing=missing), exact=exact)
         levels = cut.levels[side]
-        named = levels if len(levels) <= max_levels + 1 else levels[:max_levels]
-        items = [wording.cell(column, level) for level in sorted(named.tolist())]
-        if len(named) < len(levels):
-            items.append(counted(len(levels) - len(named), "other level"))
+        first = np.sort(levels[: max_levels + 1])
+        items = wording.level_names(column, first, len(levels), max_levels)
         items += [wording.MISSING] * missing
-        return f"{wording.visible(column.name)} is {wording.listed(items or ['anything else'])}"
+        return f"{wording.visible(column.name)} is {listed(items or ['anything else'])}"
 
     def make_up(self, rows: int, weight: float, totals: Floats) -> str:
         """`9 rows: 3 No, 6 Yes`."""
@@ -122,7 +120,7 @@ class Arithmetic:
             )
         weighted = float(sides.weighted)
         difference = f"{self.decimal(self._rows.impurity)} − {self.decimal(weighted)}"
-        printed = np.vectorize(lambda value: float(self.decimal(value)))
+        printed = np.vectorize(lambda value: float(self.decimal(value).replace(",", "")))
         mean = float(sides._replace(impurities=printed(sides.impurities)).weighted)
         gain = float(printed(self._rows.impurity) - printed(weighted))
         return [

@@ -1,23 +1,27 @@
 """List the ways to split a node's rows, and score them with the grower's own criteria."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.assembly import fill_midpoints
 from plaintree.engine.audit import best_split, running_impurities
-from plaintree.engine.problem import Limits, Problem, Sample
-from plaintree.engine.ranking import rank
+from plaintree.engine.problem import Limits, Sample
 from plaintree.engine.workspace import TIE_TOLERANCE
+from plaintree.learn.resampling import Labelled
 from plaintree.model.conditions import Interval, Split
 from plaintree.model.model import Model
-from plaintree.table.table import Table
+from plaintree.threads import run_all
+
+Result = TypeVar("Result")
 
 MOST_LEVELS_LISTED_IN_FULL = 6
+
+_ROWS_WORTH_THREADS = 5000
 
 
 class Cut(NamedTuple):
@@ -51,8 +55,9 @@ class Sides(NamedTuple):
     @property
     def weighted(self) -> Floats:
         """The mean of the two impurities, by weight."""
-        shares = self.weights / self.weights.sum(axis=-1, keepdims=True)
-        return np.asarray((shares * self.impurities).sum(axis=-1))
+        (left, right), (left_impurity, right_impurity) = self.weights.T, self.impurities.T
+        whole = left + right
+        return np.asarray(left / whole * left_impurity + right / whole * right_impurity)
 
 
 class Candidate(NamedTuple):
@@ -85,36 +90,34 @@ class NodeRows:
     """The rows that reach a node, and what every cut of them would gain."""
 
     def __init__(
-        self,
-        model: Model,
-        table: Table,
-        targets: Array,
-        weights: Floats,
-        split: Split | None,
-        limits: Limits,
+        self, model: Model, rows: Labelled, node: int, limits: Limits, threads: int
     ) -> None:
         """`limits.min_weight_fraction_leaf` is a share of these rows' weight."""
-        self.table, self.weights, self.split, self.limits = table, weights, split, limits
-        # New data may hold the code for a level never seen, so the engine is told of one more.
-        columns = [c._replace(levels=(*c.levels, "")) if c.levels else c for c in table.columns]
-        ranked = rank(replace(table, columns=tuple(columns)), 1)
-        self._problem = Problem(ranked, model.criterion, targets, model.schema.class_counts)
+        table = self.table = rows.table
+        self.weights = np.ones(table.n_rows) if rows.weights is None else rows.weights
+        self.split = None if model.tree.is_leaf[node] else model.tree.split(node)
+        self.limits = limits
+        self._threads = threads if table.n_rows > _ROWS_WORTH_THREADS else 1
+        self._problem = rows.problem(model, model.criterion, self._threads)
         whole = self._score(np.arange(table.n_rows), np.array([table.n_rows]), True)
         self.impurity = float(whole.impurities[0, 0])
         self.totals: Floats = whole.totals[0, 0]
         self.weight = float(whole.weights[0, 0])
         self.tolerance = TIE_TOLERANCE * self.impurity
 
+    def for_each_column(self, work: Callable[[int], Result]) -> list[Result]:
+        return run_all(work, range(len(self.table.columns)), self._threads)
+
     def gains(self, sides: Sides) -> Floats:
         gains = self.impurity - sides.weighted
         return np.where(gains > 1e-14 * self.impurity, gains, 0)
 
     def has_rows_enough(self, sides: Sides) -> Array:
-        return np.asarray(sides.rows.min(axis=-1) >= self.limits.min_samples_leaf)
+        return np.asarray(np.minimum(*sides.rows.T) >= self.limits.min_samples_leaf)
 
     def has_weight_enough(self, sides: Sides) -> Array:
         least = self.limits.min_weight_fraction_leaf * self.weight * (1 - TIE_TOLERANCE)
-        return np.asarray(sides.weights.min(axis=-1) >= least)
+        return np.asarray(np.minimum(*sides.weights.T) >= least)
 
     def allows(self, sides: Sides) -> Array:
         allowed = self.has_rows_enough(sides) & self.has_weight_enough(sides)
@@ -167,12 +170,23 @@ class NodeRows:
 
     def _by_levels(self, column: int, cells: Floats, with_totals: bool) -> Candidates:
         levels, codes = np.unique(cells, return_inverse=True)
-        count, has_gaps = len(levels), bool(np.isnan(levels[-1]))
-        if 1 < count <= MOST_LEVELS_LISTED_IN_FULL:
-            lefts = np.arange(1, 2**count - 1, 2)[:, None] >> np.arange(count) & 1 == 1
+        if 1 < len(levels) <= MOST_LEVELS_LISTED_IN_FULL:
+            # The bits of each odd number are a grouping that has the first level on its left.
+            groupings = np.arange(1, 2 ** len(levels) - 1, 2)[:, None]
+            lefts = (groupings >> np.arange(len(levels)) & 1).astype(bool)
             sides = Sides.joined(*(self._score_parts(left[codes], with_totals) for left in lefts))
             return Candidates(sides, lambda index: _parting(column, levels, lefts[index]))
+        found = self._in_order_of_outcome(column, levels, codes, with_totals)
+        if len(levels) > 1:
+            for split in self._searched(column):
+                self._include(found, _as_cut(split, column, cells), cells)
+        return found
 
+    def _in_order_of_outcome(
+        self, column: int, levels: Floats, codes: Array, with_totals: bool
+    ) -> Candidates:
+        """The cuts between levels that are sorted by their mean, or their share of one class."""
+        count, has_gaps = len(levels), bool(np.isnan(levels[-1]))
         outcomes = self._problem.criterion_targets[:, 0]
         if self._problem.class_counts:
             outcomes = outcomes == self.totals[: self._problem.class_counts[0]].argmax()
@@ -187,16 +201,18 @@ class NodeRows:
             n_left = index + 1 - bool(missing_left)
             return Cut(column, missing_left, levels=(in_order[:n_left], in_order[n_left:]))
 
-        found = Candidates(sides, spell)
-        sample = Sample.of(len(cells), self.weights)
+        return Candidates(sides, spell)
+
+    def _searched(self, column: int) -> Iterator[Split]:
+        """The grower's best split of a column with no limits, and within those on a leaf's size."""
+        sample = Sample.of(self.table.n_rows, self.weights)
         within_limits = Limits(
             min_samples_leaf=self.limits.min_samples_leaf,
             min_weight_fraction_leaf=self.limits.min_weight_fraction_leaf,
         )
-        for limits in dict.fromkeys([Limits(), within_limits]) if count > 1 else ():
+        for limits in dict.fromkeys([Limits(), within_limits]):
             if split := best_split(self._problem, sample, limits, column):
-                self._include(found, _as_cut(split, column, cells), cells)
-        return found
+                yield split
 
     def _include(self, found: Candidates, cut: Cut, cells: Floats) -> int:
         """Put a cut in the place of one that parts the rows alike, or else last. Its index."""

@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError, PlaintreeError
+from plaintree.learn.resampling import Labelled
 from plaintree.model.conditions import Condition
 from plaintree.model.model import Model
+from plaintree.phrases import counted, some
 from plaintree.table.table import Table
-from plaintree.threads import run_all, thread_count
+from plaintree.threads import thread_count
 from plaintree.views import wording
 from plaintree.views.case import column_indices, path_to
 from plaintree.views.display import Grid, Printable
-from plaintree.views.numerals import counted
 from plaintree.views.work.arithmetic import Arithmetic
 from plaintree.views.work.candidates import MOST_LEVELS_LISTED_IN_FULL, Candidate, NodeRows
 from plaintree.views.work.verdict import Growth, Verdict
@@ -27,7 +28,14 @@ if TYPE_CHECKING:
 
 _MOST_LISTED = 50  # past this many candidates, only each column's best is printed
 _TIES_KEPT = 5
-_ROWS_WORTH_THREADS = 5000
+
+
+class _Survey(NamedTuple):
+    """How many candidates a column has, those that matter, and how many tie with the chosen."""
+
+    n_candidates: int
+    leaders: list[Candidate]
+    n_tied: int
 
 
 class Work(Printable):
@@ -69,20 +77,14 @@ class Work(Printable):
         if not len(reach):
             raise DataError(f"None of these rows reaches node {node}. Pass the training rows.")
         least = growth.limits.min_weight_fraction_leaf * weights.sum() / weights[reach].sum()
-        rows = self._rows = NodeRows(
-            model,
-            table.take(reach),
-            targets[reach],
-            weights[reach],
-            None if tree.is_leaf[node] else tree.split(node),
-            growth.limits._replace(min_weight_fraction_leaf=least),
-        )
+        limits = growth.limits._replace(min_weight_fraction_leaf=least)
+        reached = Labelled(table, targets, weights).take(reach)
+        rows = self._rows = NodeRows(model, reached, self.node, limits, thread_count(n_jobs))
         self.rows, self.impurity = len(reach), rows.impurity
         self._sums = Arithmetic(model, rows)
         self._mismatch = self._compare_with_training(leaves[reach])
         self._verdict = Verdict(model, self.node, rows, growth, self._sums, not self._mismatch)
         self._written: list[str | Grid] = []
-        self._threads = thread_count(n_jobs) if self.rows > _ROWS_WORTH_THREADS else 1
 
     def to_frame(self) -> "pl.DataFrame":
         """A polars frame of all candidates, or all of `column` if one was asked for.
@@ -151,10 +153,10 @@ class Work(Printable):
             own = rows.candidates(split.column, with_totals=False)
             assert own.chosen is not None
             chosen = rows.candidate(own, own.chosen)
-        columns = range(len(self._model.schema.columns))
-        surveys = run_all(lambda column: self._survey(column, chosen), columns, self._threads)
-        counts = [count for count, _, _ in surveys]
-        leaders = sorted((each for _, some, _ in surveys for each in some), key=lambda c: -c.gain)
+        surveys = rows.for_each_column(lambda column: self._survey(column, chosen))
+        counts = [survey.n_candidates for survey in surveys]
+        leaders = [each for survey in surveys for each in survey.leaders]
+        leaders.sort(key=lambda each: -each.gain)
         yield from self._listing(counts, leaders, chosen)
         if chosen is None:
             best = next((each for each in leaders if each.allowed), None)
@@ -164,7 +166,7 @@ class Work(Printable):
             yield "\n".join(lines)
             return
         yield "\n".join(["The model's split:", *sums.in_full(chosen)])
-        n_tied = sum(tied for _, _, tied in surveys)
+        n_tied = sum(survey.n_tied for survey in surveys)
         yield "\n".join(self._verdict.on_split(chosen, leaders, n_tied))
 
     def _heading(self) -> Iterator[str]:
@@ -180,8 +182,7 @@ class Work(Printable):
         if self._mismatch:
             yield self._mismatch
 
-    def _survey(self, column: int, chosen: Candidate | None) -> tuple[int, list[Candidate], int]:
-        """How many candidates a column has, those that matter, and how many tie with `chosen`."""
+    def _survey(self, column: int, chosen: Candidate | None) -> _Survey:
         rows = self._rows
         found = rows.candidates(column, with_totals=False)
         gains, allowed = rows.gains(found.sides), rows.allows(found.sides)
@@ -194,12 +195,13 @@ class Work(Printable):
             level = allowed & (np.abs(gains - chosen.gain) <= rows.tolerance)
             tied = [index for index in np.flatnonzero(level).tolist() if index != found.chosen]
         kept.update(tied[:_TIES_KEPT])
-        return len(found), [rows.candidate(found, index) for index in sorted(kept)], len(tied)
+        leaders = [rows.candidate(found, index) for index in sorted(kept)]
+        return _Survey(len(found), leaders, len(tied))
 
     def _listing(
         self, counts: list[int], leaders: list[Candidate], chosen: Candidate | None
     ) -> Iterator[str | Grid]:
-        rows, columns, total = self._rows, self._model.schema.columns, sum(counts)
+        rows, sums, columns, total = self._rows, self._sums, self._model.schema.columns, sum(counts)
         indices = range(len(columns)) if self._asked is None else [self._asked]
         if self._asked is None and total > _MOST_LISTED:
             shown = leaders
@@ -212,13 +214,12 @@ class Work(Printable):
         notes = []
         if shown:
             yield (
-                f"{title}\nEach side has its {self._sums.impurity_name}. The node's, less their "
-                f"weighted mean, is the {self._sums.gain_name}."
+                f"{title}\nEach has a line for either side, with that side's {sums.impurity_name}."
+                f"\nThe {sums.gain_name} is the node's impurity minus the sides' weighted mean."
             )
-            yield self._sums.grid(shown, [self._remark(each, chosen) for each in shown])
+            yield sums.grid(shown, [self._remark(each, chosen) for each in shown])
         if flat := [wording.visible(columns[i].name) for i in indices if not counts[i]]:
-            flat[5:] = [f"{len(flat) - 5:,} more"] if len(flat) > 6 else flat[5:]
-            notes.append(f"These rows do not differ in {wording.listed(flat)}.")
+            notes.append(f"These rows do not differ in {some(flat, most=5)}.")
         if shown is not leaders and any(
             columns[i].is_categorical and rows.count_levels(i) > MOST_LEVELS_LISTED_IN_FULL
             for i in indices

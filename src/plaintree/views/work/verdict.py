@@ -6,8 +6,9 @@ from typing import NamedTuple
 from plaintree.engine.problem import Limits
 from plaintree.engine.workspace import MOST_LEVELS_TRIED_IN_FULL
 from plaintree.model.model import Model
-from plaintree.table.schema import DISTINCT_CAP
-from plaintree.views.numerals import counted, number
+from plaintree.phrases import counted
+from plaintree.table.schema import DISTINCT_CAP, Column
+from plaintree.views.numerals import number, rounded
 from plaintree.views.wording import visible
 from plaintree.views.work.arithmetic import Arithmetic
 from plaintree.views.work.candidates import Candidate, NodeRows
@@ -70,8 +71,9 @@ class Verdict(NamedTuple):
             return "its rows are alike in every column"
         if self.is_training_data and best and best.gain * share < limits.min_impurity_decrease:
             return (
-                f"the best gain times the node's share of the weight is {best.gain * share:.4g}, "
-                f"below min_impurity_decrease={number(limits.min_impurity_decrease)}"
+                "the best gain times the node's share of the weight is "
+                f"{rounded(best.gain * share)}, below "
+                f"min_impurity_decrease={number(limits.min_impurity_decrease)}"
             )
         causes = [f"the tree was pruned by {self.growth.pruned_by}"] * bool(self.growth.pruned_by)
         if limits.max_leaf_nodes is not None and tree.n_leaves >= limits.max_leaf_nodes:
@@ -178,14 +180,17 @@ class Verdict(NamedTuple):
         elif self.growth.limits.random_ties:
             return "Columns were tried in random order, so random_state decided."
         elif winner.distinct < loser.distinct:
-            most = f"{loser.distinct}{' or more' * (loser.distinct == DISTINCT_CAP)}"
             return (
                 f"It goes to {name}, the simpler question: that column has fewer distinct values "
-                f"({winner.distinct}, and {other} has {most})."
+                f"({winner.distinct}, and {other} has {_distinct(loser)})."
             )
         elif winner.distinct == loser.distinct and ours.column < theirs.column:
-            count = f"{winner.distinct}{' or more' * (winner.distinct == DISTINCT_CAP)}"
             return (
-                f"Both columns have {count} distinct values, so the earlier column, {name}, wins."
+                f"Both columns have {_distinct(winner)} distinct values, so the earlier column, "
+                f"{name}, wins."
             )
         return self._why_not(rival)
+
+
+def _distinct(column: Column) -> str:
+    return f"{column.distinct}" + " or more" * (column.distinct == DISTINCT_CAP)

@@ -1,0 +1,73 @@
+"""The top of a large tree, for the views that cannot show all of it."""
+
+import heapq
+from collections.abc import Iterator
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.errors import PlaintreeError
+from plaintree.model.conditions import Condition, Interval, Split
+from plaintree.model.tree import Tree
+from plaintree.phrases import counted
+
+
+class Folded(NamedTuple):
+    """`top` is a tree as folded. Its nodes are called places, and `nodes` has the whole tree's."""
+
+    top: Tree
+    nodes: Array
+
+
+def check_limit(name: str, limit: object, least: int) -> None:
+    if limit is not None and not (isinstance(limit, Integral) and int(limit) >= least):
+        raise PlaintreeError(f"`{name}` takes None or a whole number from {least}, not {limit!r}.")
+
+
+def top_splits(tree: Tree, max_depth: int | None = None, max_leaves: int | None = None) -> Array:
+    """The mask of splits to show: those with most impurity removed at or below them go first."""
+    check_limit("max_depth", max_depth, 0)
+    check_limit("max_leaves", max_leaves, 1)
+    allowed = ~tree.is_leaf if max_depth is None else ~tree.is_leaf & (tree.depths < max_depth)
+    if max_leaves is None or allowed.sum() < max_leaves:
+        return np.asarray(allowed)
+    costs = tree.impurity * tree.weighted_n_node_samples
+    removed = costs - tree.sum_over_leaves(costs[tree.is_leaf, None])[:, 0]
+    opened = np.zeros_like(allowed)
+    waiting = [(0.0, 0)]
+    for _ in range(max_leaves - 1):
+        _, node = heapq.heappop(waiting)
+        opened[node] = True
+        for child in node + 1, int(tree.children_right[node]):
+            if allowed[child]:
+                heapq.heappush(waiting, (-removed[child], child))
+    return np.asarray(opened)
+
+
+def fold(tree: Tree, opened: Array) -> Folded:
+    """Keep the splits of this mask."""
+    nodes = np.flatnonzero(opened[tree.parents] | (tree.depths == 0))
+    return Folded(tree if len(nodes) == tree.node_count else tree.collapse(~opened), nodes)
+
+
+def leaves_under(tree: Tree, node: int) -> str:
+    """`12 leaves`."""
+    return counted((int(tree.subtree_sizes[node]) + 1) // 2, "leaf", "leaves")
+
+
+def splits_in_context(tree: Tree) -> Iterator[tuple[int, Split]]:
+    """Each split, with its branches as `in_context` gives them."""
+    for node, _, above in tree.walk():
+        if not tree.is_leaf[node]:
+            split = tree.split(node)
+            known = above.get(split.column)
+            yield node, split if known is None else Split(*(in_context(s, known) for s in split))
+
+
+def in_context(branch: Condition, known: Condition) -> Condition:
+    """A branch less the levels and missing values that the splits above it sent elsewhere."""
+    if isinstance(branch, Interval):
+        return branch._replace(missing=branch.missing and known.missing)
+    return known & branch
