@@ -44,7 +44,7 @@ class Picture(Figure):
     def of_size(width: float, height: float) -> "Picture":
         """An empty picture of so many pixels."""
         inches = width / PIXELS_PER_INCH, height / PIXELS_PER_INCH
-        return Picture(inches, PIXELS_PER_INCH, facecolor=PAPER, layout="none")
+        return Picture(inches, PIXELS_PER_INCH, facecolor=PAPER, layout="none")  # type: ignore[arg-type]
 
     def _repr_svg_(self) -> str:
         return as_svg(self)

@@ -143,7 +143,7 @@ class _Arrangement:
         """Questions of one depth stand in a row. A long answer above an end may hang past it."""
         tree, stem = self._excerpt.top, self._spacing.stem
         depths, splits = tree.depths, ~tree.is_leaf
-        boxes = np.array([block.height + 8 for block in self._questions])
+        boxes = np.array([block.height + 8.0 for block in self._questions])
         answers = np.array([block.height + 2 for block in self._answers])
         box_rows, answer_rows = np.zeros((2, tree.max_depth + 1))
         np.maximum.at(box_rows, depths[splits], boxes[splits])
