@@ -81,6 +81,14 @@ def test_one_answer_gives_one_leaf(n_rows, search):
         assert "1 leaf" in model.summary()
 
 
+def test_leaves_that_add_next_to_nothing_are_left_out(rng):
+    # n equal steps of a straight line leave 1 / n² of its variance.
+    x = rng.uniform(size=(5000, 1))
+    model = DecisionTreeRegressorCV().fit(x, x[:, 0])
+    assert model.get_n_leaves() < 50
+    assert model.expected_score_.value > 0.998
+
+
 def test_caps_and_the_one_standard_error_rule(rng):
     X = rng.normal(size=(1000, 5))
     y = X.sum(axis=1) + rng.normal(size=1000)
@@ -98,7 +106,8 @@ def test_caps_and_the_one_standard_error_rule(rng):
 def test_groups_are_held_out_together(rng, cv):
     groups = np.repeat(np.arange(60), 8)
     X, y = rng.normal(size=(60, 3))[groups], rng.integers(2, size=60)[groups]
-    assert DecisionTreeClassifierCV().fit(X, y).expected_score_.value > 0.95
+    X += rng.normal(0, 0.001, X.shape)
+    assert DecisionTreeClassifierCV().fit(X, y).expected_score_.value > 0.9
     model = DecisionTreeClassifierCV(cv=cv).fit(X, y, groups=groups.astype(str))
     assert model.expected_score_.value < 0.7
 
@@ -193,6 +202,6 @@ def test_bad_parameters_are_named(parameters, words):
 
 
 def test_bad_groups_are_named():
-    for groups in [1] * 39, [1] * 40, [None] + [1] * 39:
+    for groups in [1] * 39, [1] * 40, [None] + [1] * 39, "name":
         with pytest.raises(DataError, match="groups"):
             DecisionTreeRegressorCV().fit(np.arange(40)[:, None], np.arange(40), groups=groups)

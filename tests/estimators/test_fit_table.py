@@ -100,12 +100,20 @@ def test_settings_reach_the_estimator_and_the_reader(examples):
         ({"max_dept": 3}, "Did you mean 'max_depth'"),
         ({"trees": 5, "search": "thorough"}, "single tree"),
         ({"prune": "none", "search": "thorough"}, "needs pruning"),
+        ({"categorical_features": [0]}, "positions shift"),
+        ({"groups": "ag"}, "Did you mean 'age'"),
         ({"sheet": 1}, "reading a file"),
     ],
 )
 def test_mistakes_are_named(customers, settings, words):
     with pytest.raises(PlaintreeError, match=words):
         plaintree.fit(customers, **{"target": "churn"} | settings)
+
+
+def test_naming_one_categorical_leaves_the_frames_own(customers):
+    frame = customers.assign(shop=pd.Categorical(np.arange(200) % 5), floor=np.arange(200) % 3)
+    model = plaintree.fit(frame, "churn", categorical=["floor"])
+    assert model.is_categorical_.tolist() == [False, False, True, True]
 
 
 def test_targets_that_cannot_be_learned(customers):

@@ -63,8 +63,24 @@ def test_every_parameter_default_and_attribute(theirs):
     assert all(name in inspect.getdoc(ours) for name in ours().get_params())
     X, y = np.arange(20.0).reshape(10, 2), np.arange(10) % 2
     public = {name for name in dir(theirs().fit(X, y)) if not name.startswith("_")}
-    internal = {"estimator", "estimator_params", "class_weight"}
-    assert public - internal <= set(dir(ours().fit(X, y)))
+    assert public - {"class_weight"} <= set(dir(ours().fit(X, y)))  # their regressors have it too
+
+
+def test_a_forest_can_rebuild_its_tree_from_estimator_and_its_params():
+    forest = RandomForestRegressor(max_depth=3)
+    handed = {name: getattr(forest, name) for name in forest.estimator_params}
+    assert handed["max_depth"] == 3
+    assert forest.estimator.set_params(**handed).get_params() == forest.estimator_.get_params()
+
+
+def test_a_boolean_column_has_scikit_learns_threshold(rng):
+    X = rng.random((400, 3)) < [0.3, 0.5, 0.7]
+    y = X @ [4, -2, 1]
+    ours, theirs = (each.DecisionTreeRegressor().fit(X, y) for each in (plaintree, sklearn.tree))
+    assert_array_equal(ours.tree_.threshold, theirs.tree_.threshold)
+    assert_allclose(ours.tree_.value, theirs.tree_.value)
+    gaps = DecisionTreeRegressor().fit({"x": [False, True, None]}, [0, 0, 1])
+    assert gaps.tree_.threshold[0] == np.inf
 
 
 def by_preorder(tree):

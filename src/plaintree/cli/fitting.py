@@ -45,6 +45,10 @@ def fit(
     task: Task = None,
     ignore: Ignored = None,
     categorical: Categorical = None,
+    groups: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Hold out together the rows that share this column's value."),
+    ] = None,
     max_depth: Annotated[
         int | None, Option(min=1, metavar="N", help="The most questions on the way to a leaf.")
     ] = None,
@@ -78,6 +82,7 @@ def fit(
         task=task,
         ignore=ignore,
         categorical=categorical,
+        groups=groups,
         max_depth=max_depth,
         max_leaves=max_leaves,
         prune=prune,

@@ -40,6 +40,7 @@ class Estimator(
     _rules: ClassVar[Mapping[str, Takes]] = RULES
     _classifies: ClassVar[bool]
     _is_forest: ClassVar[bool] = False
+    _refused: ClassVar[tuple[str, ...]] = ()  # methods that only say what to call instead
     __metadata_request__fit = _UNUSED
     __metadata_request__predict = _UNUSED
 
@@ -70,18 +71,24 @@ class Estimator(
         -------
         self
         """
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **for_learning: Any) -> Self:
         if is_dask(X):
             from plaintree.estimators.on_cluster.fitting import learn
 
-            self.model_ = learn(self, X, y, sample_weight)
+            self.model_ = learn(self, X, y, sample_weight, **for_learning)
         else:
-            self.model_ = self._learn(self._prepare(X, y, sample_weight))
+            self.model_ = self._learn(self._prepare(X, y, sample_weight), **for_learning)
         return self
+
+    def _check_parameters(self) -> None:
+        check_parameters(self, self._rules)
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any = None) -> "Training":
         from plaintree.estimators.preparing import prepare  # a loaded model needs no engine
 
-        check_parameters(self, self._rules)
+        self._check_parameters()
         return prepare(self, X, y, sample_weight, self._fixed_class_weight)
 
     def _learn(self, training: "Training") -> Model:
@@ -155,6 +162,9 @@ class Estimator(
         """Each column's share of the impurity that the splits remove."""
         totals = sum(tree.compute_feature_importances() for tree in self._model.forest.trees)
         return np.asarray(totals / (np.sum(totals) or 1))
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in self._refused]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

@@ -1,4 +1,4 @@
-"""scikit-learn's `cv` and `scoring`, as the folds and the scorer of a validation."""
+"""scikit-learn's `cv`, `groups` and `scoring`, as a validation and a scorer."""
 
 from inspect import signature
 from typing import Any
@@ -8,38 +8,41 @@ import numpy as np
 from plaintree.arrays import Array
 from plaintree.errors import DataError, ParameterError
 from plaintree.estimators.parameters import is_whole
-from plaintree.learn.folds import Fold, count_folds, deal_folds
+from plaintree.learn.folds import Fold, count_folds
+from plaintree.learn.sizing import Scorer
 from plaintree.learn.training import Training
-from plaintree.learn.validation import Scorer, Validation
+from plaintree.learn.validation import Validation
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
+from plaintree.table.cells import Cells
 from plaintree.table.levels import sort_levels
-from plaintree.table.sources import read_column
+from plaintree.table.sources import is_single_value, read_column
 from plaintree.table.table import Table
 
 _PARTS_OF_ONE_SPLIT = 5
 
 
 def validate(training: Training, cv: Any, groups: Any, seed: int) -> Validation:
+    codes = None if groups is None else _group_codes(groups, training.n_given)
+    kept = slice(None) if training.kept is None else training.kept
+    groups = None if codes is None else codes[kept]
+    problem, weights, threads = training.problem, training.weights, training.threads
     if cv is None or is_whole(cv):
-        n_folds = int(cv or count_folds(training.n_rows))
-        if groups is None:
-            folds = deal_folds(training.problem, n_folds, seed)
-        else:
-            folds = _split(training, _by_groups(training, n_folds, groups, seed), groups)
-    else:
-        folds = _split(training, cv, groups)
+        if groups is not None and groups.min() == groups.max():
+            raise DataError("Cross-validation needs at least 2 different groups, and there is 1.")
+        return Validation.dealt(
+            problem, threads, cv and int(cv), seed, weights, training.sample_weights, groups
+        )
+    folds = _split(training, cv, codes)
     method = f"{len(folds)}-fold cross-validation"
     if len(folds) == 1:  # in parts, each of which can judge the choice that the others make
         (uses, rows), method = folds[0], "held-out rows"
         n_parts = min(_PARTS_OF_ONE_SPLIT, len(rows))
         folds = [Fold(uses, rows[first::n_parts]) for first in range(n_parts)]
-    problem, weights, sample_weights = training.problem, training.weights, training.sample_weights
-    codes = None if groups is None else _group_codes(training, groups).astype(np.intp)
-    if codes is not None and training.kept is not None:
-        codes = codes[training.kept]
-    return Validation(problem, folds, weights, sample_weights, method, training.threads, 0, codes)
+    return Validation(
+        problem, folds, weights, training.sample_weights, method, threads, groups=groups
+    )
 
 
 def folds_for_scorer(training: Training, wanted: int | None) -> int:
@@ -51,31 +54,25 @@ def folds_for_scorer(training: Training, wanted: int | None) -> int:
     return int(rows[rows > 1].min(initial=n_folds))
 
 
-def _group_codes(training: Training, groups: Any) -> Array:
-    if len(groups) != training.n_given:
-        raise DataError(f"groups has {len(groups):,} rows, but X has {training.n_given:,}.")
-    codes = sort_levels(read_column(groups))[0]
+def _group_codes(groups: Any, n_rows: int) -> Array:
+    if is_single_value(groups):
+        raise DataError(f"groups takes a value for each row, not {groups!r}.")
+    cells = groups if isinstance(groups, Cells) else read_column(groups)
+    if len(cells.values) != n_rows:
+        raise DataError(f"groups has {len(cells.values):,} rows, but X has {n_rows:,}.")
+    codes = sort_levels(cells)[0]
     if (missing := np.isnan(codes)).any():
         raise DataError(f"groups is missing in row {missing.argmax()} (counting from 0).")
-    return codes
+    return codes.astype(np.intp)
 
 
-def _by_groups(training: Training, n_folds: int, groups: Any, seed: int) -> Any:
-    from sklearn.model_selection import GroupKFold
-
-    if (n_groups := int(_group_codes(training, groups).max()) + 1) < 2:
-        raise DataError("Cross-validation needs at least 2 different groups, and there is 1.")
-    return GroupKFold(min(n_folds, n_groups), shuffle=True, random_state=seed % 2**32)
-
-
-def _split(training: Training, cv: Any, groups: Any) -> list[Fold]:
+def _split(training: Training, cv: Any, groups: Array | None) -> list[Fold]:
     """A splitter counts the rows as they were given, with those of no weight."""
     n_given, kept = training.n_given, slice(None) if training.kept is None else training.kept
     if hasattr(cv, "split"):
         targets = np.zeros(n_given, training.problem.targets.dtype)
         targets[kept] = training.problem.targets[:, 0]
-        codes = None if groups is None else _group_codes(training, groups)
-        cv = cv.split(np.empty((n_given, 0)), targets, codes)
+        cv = cv.split(np.empty((n_given, 0)), targets, groups)
     rows, folds = np.arange(n_given), []
     for pair in cv:
         try:
@@ -91,8 +88,10 @@ def _split(training: Training, cv: Any, groups: Any) -> list[Fold]:
     return folds
 
 
-def scorer_of(estimator: Any, scoring: Any, training: Training) -> tuple[Scorer, str]:
-    """The scorer, which sees each tree as a fitted estimator of this class, and its name."""
+def scorer_of(estimator: Any, training: Training) -> Scorer | None:
+    """It sees each tree as a fitted estimator. None where the one-pass loss suits the tree."""
+    if (scoring := _scoring(estimator, training)) is None:
+        return None
     from sklearn.metrics import get_scorer, get_scorer_names
 
     if isinstance(scoring, str) and scoring not in get_scorer_names():
@@ -124,4 +123,20 @@ def scorer_of(estimator: Any, scoring: Any, training: Training) -> tuple[Scorer,
             ) from error
 
     named = getattr(scoring, "_score_func", scoring)
-    return score, scoring if isinstance(scoring, str) else getattr(named, "__name__", "score")
+    return Scorer(
+        scoring if isinstance(scoring, str) else getattr(named, "__name__", "score"), score
+    )
+
+
+def _scoring(estimator: Any, training: Training) -> Any:
+    if estimator.scoring is not None:
+        return estimator.scoring
+    if estimator.criterion == "absolute_error":
+        return "neg_mean_absolute_error"
+    # With several outputs, a row is right only if all are, which no sum by class can tell.
+    return accuracy if len(training.schema.class_counts) > 1 else None
+
+
+def accuracy(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """The share of rows whose every output is right."""
+    return float(np.average((estimator.predict(X) == y).all(axis=1), weights=sample_weight))

@@ -7,7 +7,7 @@ from sklearn.utils import Bunch
 
 from plaintree.arrays import Array
 from plaintree.estimators.base_classes import Classifier, Estimator, Regressor
-from plaintree.estimators.parameters import count_features, draw_seeds
+from plaintree.estimators.parameters import count_features, draw_seed
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
@@ -23,12 +23,7 @@ class SingleTree(Estimator):
     @property
     def tree_(self) -> Tree:
         """The tree as arrays, under scikit-learn's names. Nodes are numbered in preorder."""
-        return self._model.tree
-
-    @property
-    def max_features_(self) -> int:
-        """The number of columns tried at each split."""
-        return count_features(getattr(self, "max_features", None), self.n_features_in_)
+        return self._model.public_tree
 
     def get_depth(self) -> int:
         """The most questions between the root and a leaf."""
@@ -52,8 +47,16 @@ class SingleTree(Estimator):
 class GrownTree(SingleTree):
     """A tree that grows until its parameters stop it."""
 
+    _refused = ("plot_size_curve",)
+
     random_state: Any
     ccp_alpha: float
+    max_features: Any
+
+    @property
+    def max_features_(self) -> int:
+        """The number of columns tried at each split."""
+        return count_features(self.max_features, self.n_features_in_)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Each `ccp_alpha` at which the tree loses a branch. The estimator is left as it is.
@@ -72,7 +75,7 @@ class GrownTree(SingleTree):
         from plaintree.engine.growing import grow
         from plaintree.engine.problem import Sample
 
-        seed = int(draw_seeds(self.random_state, 1)[0]) if training.limits.random_ties else 0
+        seed = draw_seed(self.random_state) if training.limits.random_ties else 0
         sample = Sample.of(training.n_rows, training.weights, seed)
         return grow(training.problem, [sample], training.limits, training.threads)[0]
 
@@ -145,8 +148,6 @@ class DecisionTreeClassifier(Classifier, GrownTree):
 
     Attributes
     ----------
-    model_ : Model
-        Everything that fitting learned.
     n_features_in_, feature_names_in_, n_outputs_, is_categorical_, feature_importances_
         As in scikit-learn.
     classes_, n_classes_
@@ -191,43 +192,15 @@ class DecisionTreeRegressor(Regressor, GrownTree):
     ----------
     criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
         The loss that splits reduce. Under "absolute_error" a leaf predicts its median.
-    splitter : {"best", "random"}, default="best"
-        Try every cut of a column, or one drawn at random.
-    max_depth : int, optional
-        The most questions between the root and a leaf.
-    min_samples_split : int or float, default=2
-        The fewest rows in a node that is split; a float is a fraction of all rows.
-    min_samples_leaf : int or float, default=1
-        The fewest rows in a leaf; a float is a fraction of all rows.
-    min_weight_fraction_leaf : float, default=0.0
-        The smallest share of the total weight in a leaf.
-    max_features : int, float, "sqrt", "log2" or None, default=None
-        How many columns are drawn for each split; a float is a fraction, and None is all.
-    max_leaf_nodes : int, optional
-        Grow the best splits first, up to this many leaves.
-    min_impurity_decrease : float, default=0.0
-        The least that a split must gain, weighted by its node's share of the total weight.
-    ccp_alpha : float, default=0.0
-        Prune the branches that remove less impurity than this for each leaf that they add.
-    monotonic_cst : array-like or dict by name, optional
-        For each column, 1 if the prediction (or the second class's probability) may only rise
-        with it, -1 if it may only fall, and 0 if it is free.
-    categorical_features : "from_dtype", mask, indices, names or None, default="from_dtype"
-        Columns to split by level. Text and booleans always are, and by default so are
-        categoricals. None asks for numbers alone.
-    random_state : int or RandomState, optional
-        Seeds whatever is drawn at random.
-    n_jobs : int, optional
-        Threads, which never change the result. None is every core.
+    splitter, max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf, \
+max_features, max_leaf_nodes, min_impurity_decrease, ccp_alpha, monotonic_cst, \
+categorical_features, random_state, n_jobs
+        As in `DecisionTreeClassifier`.
 
     Attributes
     ----------
-    model_ : Model
-        Everything that fitting learned.
-    n_features_in_, feature_names_in_, n_outputs_, is_categorical_, feature_importances_
-        As in scikit-learn.
-    tree_ : Tree
-        The nodes as arrays.
+    n_features_in_, feature_names_in_, n_outputs_, is_categorical_, feature_importances_, tree_
+        As in `DecisionTreeClassifier`.
 
     Examples
     --------

@@ -1,22 +1,29 @@
 """`plaintree.fit`: from a table to a model in one call."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
-import plaintree
 from plaintree.errors import DataError, ParameterError
+from plaintree.estimators.cautions import cautions
 from plaintree.estimators.cv_and_scoring import validate
-from plaintree.estimators.parameters import NONE, Takes, draw_seeds, is_whole, one_of, whole
-from plaintree.model.findings import Score
+from plaintree.estimators.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from plaintree.estimators.decision_tree_cv import (
+    DecisionTreeClassifierCV,
+    DecisionTreeRegressorCV,
+    SizedTree,
+)
+from plaintree.estimators.parameters import NONE, Takes, draw_seed, is_whole, one_of, whole
+from plaintree.estimators.random_forest import RandomForestClassifier, RandomForestRegressor
 from plaintree.model.model import Model
 from plaintree.phrases import nearest
+from plaintree.table.schema import Kind
 from plaintree.table.screening import FEWEST_ROWS, Screened, screen
 from plaintree.table.sources import Source, is_dask, is_path, open_source
-from plaintree.views.summary import figure
 
 _READING = ("missing", "sheet", "encoding", "separator", "header", "decimal", "dates")
 _RULES = {
@@ -25,9 +32,10 @@ _RULES = {
     "search": one_of("greedy", "thorough"),
     "cluster": NONE | Takes(lambda v: isinstance(v, str) and v != "", "'local' or an address"),
     "trees": NONE | whole(1),
+    "groups": NONE | Takes(lambda v: isinstance(v, str), "a column's name"),
     "max_leaves": NONE | whole(2),
 }
-_SUSPECTS = 3
+_FOLDS_FOR_FOREST = 5
 _ROWS_FOR_ONE_FOLD = 200_000  # which then gives a full tree's accuracy to half a point
 
 
@@ -38,6 +46,7 @@ def fit(
     task: str | None = None,
     ignore: Iterable[str] = (),
     categorical: Iterable[str] = (),
+    groups: str | None = None,
     max_depth: int | None = None,
     max_leaves: int | None = None,
     prune: str = "cv",
@@ -62,6 +71,9 @@ def fit(
         Columns to leave out.
     categorical : names, optional
         Columns to split by level, whatever they look like. They are never set aside as ids.
+    groups : str, optional
+        A column that says whose row it is, such as a patient's id. The model does not read it, and
+        is scored on groups that it did not learn from.
     max_depth, max_leaves : int, optional
         Caps on the size.
     prune : {"cv", "1se", "none"}
@@ -89,10 +101,18 @@ def fit(
     3
     """
     _check(
-        task=task, prune=prune, search=search, trees=trees, max_leaves=max_leaves, cluster=cluster
+        task=task,
+        prune=prune,
+        search=search,
+        trees=trees,
+        max_leaves=max_leaves,
+        cluster=cluster,
+        groups=groups,
     )
+    if groups and (cluster or is_dask(data)):
+        raise ParameterError("groups is not supported on a cluster. Leave it out.")
     reading = {name: settings.pop(name) for name in _READING if name in settings}
-    ignore, categorical = (_names(given) for given in (ignore, categorical))
+    ignore, categorical = _names(ignore), _names(categorical)
     options = {"target": target, "ignore": ignore, "categorical": categorical, **reading}
     with _on_cluster(data, cluster, options) as far:  # if so, `source` is only a sample
         if is_path(data):
@@ -100,28 +120,23 @@ def fit(
         else:
             source = _open(far.sample if far else data, target, ignore, categorical, reading)
             notes = []
-        table = screen(source, source.find(str(source.target)), task, categorical)
-
-        parameters = {"max_depth": max_depth, "max_leaf_nodes": max_leaves, "random_state": 0}
-        if levelled := [name for name in table.columns.names or () if name in categorical]:
-            parameters["categorical_features"] = levelled  # type: ignore[assignment]
+        table = screen(source, task, categorical, groups)
         is_whole_table = not far or far.n_rows == source.n_rows
         is_tiny = is_whole_table and table.columns.n_rows < FEWEST_ROWS
-        estimator = _estimator(table.classify, prune, search, trees, is_tiny, parameters | settings)
-        scores_as_grown = prune == "none" and not (trees or is_tiny)
+        parameters = {"max_depth": max_depth, "max_leaf_nodes": max_leaves, "random_state": 0}
+        parameters |= settings | _levelled(table, categorical, settings)
+        estimator = _estimator(table.classify, prune, search, trees, is_tiny, parameters)
         if far and not is_tiny:
-            model, screening_notes = far.learn(estimator, table, scores_as_grown)
+            model, remarks = far.learn(estimator, table, prune == "none" and not trees)
         else:
-            model, screening_notes = _learn(estimator, table, scores_as_grown), table.notes
-    notes += screening_notes
-    findings = model.findings
+            model = _learn(estimator, table, is_tiny)
+            remarks = [*table.notes, *model.findings.notes]
+    estimator.model_ = model
     if is_tiny:
         outcome = "" if trees else ", so the tree was grown in full and may not hold on new data"
-        notes.append(f"So few rows (under {FEWEST_ROWS}) can't be validated{outcome}.")
-    estimator.model_ = model
-    if findings.score and not is_tiny:
-        notes += _leaks(table, estimator, findings.score, categorical)
-    estimator.model_ = replace(model, findings=findings._replace(notes=tuple(notes)))
+        remarks.append(f"So few rows (under {FEWEST_ROWS}) can't be validated{outcome}.")
+    notes += [*remarks, *cautions(estimator, table)]
+    estimator.model_ = replace(model, findings=model.findings._replace(notes=tuple(notes)))
     return estimator
 
 
@@ -133,15 +148,23 @@ def _on_cluster(data: Any, cluster: str | None, options: dict[str, Any]) -> Any:
     return sampled_table(data, cluster, **options)
 
 
-def _learn(estimator: Any, table: Screened, scores_as_grown: bool) -> Model:
+def _learn(estimator: Any, table: Screened, is_tiny: bool) -> Model:
     training = estimator._prepare(table.columns, table.target)
+    if isinstance(estimator, SizedTree):
+        return estimator._learn(training, table.groups)
     model: Model = estimator._learn(training)
-    if not scores_as_grown:
+    if is_tiny or (model.is_forest and not estimator.oob_score):
         return model
-    validation = validate(training, None, None, int(draw_seeds(estimator.random_state, 1)[0]))
+    n_folds = _FOLDS_FOR_FOREST if model.is_forest else None
+    validation = validate(training, n_folds, table.groups, draw_seed(estimator.random_state))
+    if model.is_forest and validation.groups is None:  # a row out of bag has no twin in the bag
+        return model
     if training.n_rows >= _ROWS_FOR_ONE_FOLD:
         validation = replace(validation, folds=validation.folds[:1], method="a held-out fifth")
-    score = validation.score_as_grown(training.limits)
+    twin = clone(estimator)
+    if model.is_forest:
+        twin.set_params(oob_score=False, oob_importance=False)
+    score = validation.score_learner(lambda w: twin._learn(training._replace(weights=w)).forest)
     return replace(model, findings=model.findings._replace(score=score))
 
 
@@ -193,6 +216,21 @@ def _open(
     return source.pick(wanted)._replace(target=str(target))
 
 
+def _levelled(table: Screened, categorical: list[str], settings: dict[str, Any]) -> dict[str, Any]:
+    """The estimator's `categorical_features`, if `categorical` calls for it."""
+    given: Any = settings.get("categorical_features")
+    if np.ndim(given) and (categorical or not all(isinstance(each, str) for each in given)):
+        raise ParameterError(
+            "Name the columns to split by level with categorical, not categorical_features: "
+            "positions shift when columns are set aside."
+        )
+    if not categorical:
+        return {}
+    columns = zip(table.columns.names or (), table.columns.parts, strict=True)
+    names = [name for name, cells in columns if name in categorical or cells.kind is Kind.CATEGORY]
+    return {"categorical_features": names}
+
+
 def _estimator(
     classify: bool,
     prune: str,
@@ -201,47 +239,22 @@ def _estimator(
     is_tiny: bool,
     parameters: dict[str, Any],
 ) -> Any:
-    task = "Classifier" if classify else "Regressor"
-    sized = getattr(plaintree, f"DecisionTree{task}CV")
-    own: dict[str, Any] = {}
+    kind: Any = DecisionTreeClassifierCV if classify else DecisionTreeRegressorCV
+    own: dict[str, Any] = {"rule": "1se" if prune == "1se" else "min", "search": search}
     if trees:
-        kind = getattr(plaintree, f"RandomForest{task}")
-        own = {"n_estimators": trees, "oob_score": not is_tiny}
+        kind = RandomForestClassifier if classify else RandomForestRegressor
+        own = {
+            "n_estimators": trees,
+            "oob_score": parameters.get("bootstrap", True) and not is_tiny,
+        }
     elif prune == "none" or is_tiny:
-        kind = getattr(plaintree, f"DecisionTree{task}")
+        sized, kind, own = kind, DecisionTreeClassifier if classify else DecisionTreeRegressor, {}
         if is_tiny:  # the same call works on a table of any length
             unused = set(sized._get_param_names()) - set(kind._get_param_names())
             parameters = {name: parameters[name] for name in parameters if name not in unused}
-    else:
-        kind, own = sized, {"rule": "1se" if prune == "1se" else "min", "search": search}
     known = kind._get_param_names()
     for name in parameters.keys() - set(known):
         meant = nearest(name, [*known, *_READING, *_RULES, "ignore", "categorical"])
         advice = f" Did you mean {meant!r}?" if meant else ""
         raise ParameterError(f"{name!r} is no setting of a {kind.__name__}.{advice}")
     return kind(**own | parameters)
-
-
-def _leaks(table: Screened, estimator: Any, score: Score, categorical: list[str]) -> Iterator[str]:
-    """Try the columns that matter most alone, if the model is so good that one might be enough."""
-    if score.metric in ("accuracy", "R²") and _share_explained(score) < 0.7:
-        return
-    kind = getattr(plaintree, f"DecisionTree{'Classifier' if table.classify else 'Regressor'}CV")
-    importances, names = estimator.feature_importances_, table.columns.names or []
-    for index in np.argsort(-importances, kind="stable")[:_SUSPECTS].tolist():
-        if importances[index] < 0.01:
-            return
-        levelled = [0] if names[index] in categorical else "from_dtype"
-        alone = kind(cv=3, categorical_features=levelled, n_jobs=estimator.n_jobs)
-        own = alone.fit(table.columns.pick([index]), table.target).expected_score_
-        if own.value >= 0.97 and _share_explained(own) >= 0.85:
-            yield (
-                f"Warning: {names[index]} alone predicts the target suspiciously well "
-                f"({own.metric} {figure(own, own.value)}). If it is only known afterwards, it "
-                "leaks the answer: leave it out with ignore (--ignore)."
-            )
-
-
-def _share_explained(score: Score) -> float:
-    """Of the baseline's error."""
-    return (score.value - score.baseline) / (1 - score.baseline) if score.baseline < 1 else 0.0

@@ -1,22 +1,20 @@
-"""What both random forests do: draw, grow, score out of bag, and lend out their trees."""
+"""What both random forests do: draw rows, grow trees, and add to them on a warm start."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.errors import ParameterError, PlaintreeError, warn
-from plaintree.estimators.base_classes import Estimator
-from plaintree.estimators.decision_tree import GrownTree, SingleTree, paths_to, pruned
+from plaintree.estimators.decision_tree import paths_to, pruned
+from plaintree.estimators.forest_trees import ForestTrees
 from plaintree.estimators.parameters import draw_seeds, is_whole
-from plaintree.estimators.tree_list import TreeList
-from plaintree.model.findings import Findings
+from plaintree.model.findings import Findings, Score
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
@@ -30,8 +28,6 @@ if TYPE_CHECKING:
 
 OUT_OF_BAG = "oob_score_", "oob_decision_function_", "oob_prediction_", "oob_importances_"
 _FEWEST_DRAWS = 10
-
-_lent: WeakKeyDictionary[Model, list[Any]] = WeakKeyDictionary()
 
 
 class Draws(NamedTuple):
@@ -51,11 +47,14 @@ class Draws(NamedTuple):
         )
 
 
-class RandomForest(Estimator):
+class RandomForest(ForestTrees):
     """Trees grown on random draws of the rows and columns, which answer by their mean."""
 
-    _tree_class: ClassVar[type[GrownTree]]
     _is_forest = True
+    _refused = (
+        *("to_text", "rules", "show_work", "explain", "what_if"),
+        *("plot", "plot_size_curve", "to_dot"),
+    )
 
     n_estimators: int
     bootstrap: bool
@@ -67,36 +66,6 @@ class RandomForest(Estimator):
     ccp_alpha: float
     verbose: int
     _draws: Draws
-
-    @property
-    def estimator_(self) -> GrownTree:
-        """An unfitted tree with the forest's parameters."""
-        return self._tree_class(**self._tree_parameters)
-
-    @property
-    def estimators_(self) -> list[Any]:
-        """The trees, each a fitted estimator. Edit or assign the list to change the forest."""
-        model = self._model
-        if model not in _lent:
-            parameters = self._tree_parameters
-            alone = (Model(model.schema, Forest([t]), model.criterion) for t in model.forest.trees)
-            _lent[model] = [self._tree_class._from_model(each, parameters) for each in alone]
-        return TreeList(self, _lent[model])
-
-    @estimators_.setter
-    def estimators_(self, estimators: Sequence[GrownTree]) -> None:
-        model = self._model
-        if not len(estimators):
-            raise PlaintreeError("A forest needs at least one tree.")
-        if not all(isinstance(each, SingleTree) for each in estimators):
-            raise PlaintreeError("A forest's estimators_ must all be fitted plaintree trees.")
-        schema = model.schema
-        for other in {id(each._model.schema): each._model.schema for each in estimators}.values():
-            schema = merge_schemas(schema, other)
-        forest = Forest([each.tree_ for each in estimators])
-        self._forget("_draws", *OUT_OF_BAG)
-        self.model_ = Model(schema, forest, model.criterion, is_forest=True)
-        _lent[self.model_] = list(estimators)
 
     @property
     def estimators_samples_(self) -> list[Array]:
@@ -111,18 +80,6 @@ class RandomForest(Estimator):
         if bagging.n_draws is None:
             return [rows.copy() for _ in seeds]
         return [np.repeat(rows, draw(bagging, n_rows, seed)) for seed in seeds]
-
-    def __len__(self) -> int:
-        return len(self._model.forest.trees)
-
-    def __bool__(self) -> bool:
-        return True  # or `if estimator` would ask an unfitted forest its length
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
 
     def apply(self, X: Any) -> Array:
         """The node number of the leaf that each row reaches in each tree, as (rows, trees)."""
@@ -139,11 +96,6 @@ class RandomForest(Estimator):
         return hstack(list(paths), "csr"), np.cumsum([0, *(tree.node_count for tree in trees)])
 
     @property
-    def _tree_parameters(self) -> dict[str, Any]:
-        shared = set(self._tree_class._get_param_names()) - {"class_weight"}
-        return {name: value for name, value in vars(self).items() if name in shared}
-
-    @property
     def _balances_draws(self) -> bool:
         choice = getattr(self, "class_weight", None)
         return isinstance(choice, str) and choice == "balanced_subsample"
@@ -154,36 +106,32 @@ class RandomForest(Estimator):
             return None if self.bootstrap else "balanced"
         return super()._fixed_class_weight
 
-    def _forget(self, *names: str) -> None:
-        for name in names:
+    def _forget_fit(self) -> None:
+        for name in "_draws", *OUT_OF_BAG:
             self.__dict__.pop(name, None)
 
     def _learn(self, training: "Training") -> Model:
-        bagging, schema = self._bagging(training.n_rows, training.weights), training.schema
-        seeds = draw_seeds(self.random_state, self.n_estimators)
-        trees: Sequence[Tree] = ()
-        drawn_here = True
+        bagging = self._bagging(training.n_rows, training.weights)
+        seeds, schema = draw_seeds(self.random_state, self.n_estimators), training.schema
+        earlier: Sequence[Tree] = ()
+        knows_draws = True
         if self.warm_start and hasattr(self, "model_"):
-            trees, schema = self.model_.forest.trees, merge_schemas(self.model_.schema, schema)
-            self._check_growth(len(trees))
-            if drawn_here := hasattr(self, "_draws") and self._draws.are_made_by(bagging, training):
-                seeds[: len(trees)] = self._draws.seeds
-            elif self.oob_score or self.oob_importance:
-                raise PlaintreeError(
-                    "With warm_start, out-of-bag figures need the rows that the earlier trees drew "
-                    "from. Keep the same rows, weights, bootstrap and max_samples, or turn "
-                    "oob_score and oob_importance off."
-                )
-        trees = [*trees, *self._grow(training, bagging, seeds[len(trees) :])]
+            earlier, schema = self.model_.forest.trees, merge_schemas(self.model_.schema, schema)
+            knows_draws = hasattr(self, "_draws") and self._draws.are_made_by(bagging, training)
+            self._check_warm_start(len(earlier), knows_draws)
+            if knows_draws:
+                seeds[: len(earlier)] = self._draws.seeds
+        trees = [*earlier, *self._grow(training, bagging, seeds[len(earlier) :])]
         forest = Forest(trees, training.threads)
-        figures, findings = self._judge(forest, training, bagging, seeds)
-        self._forget("_draws", *OUT_OF_BAG)
-        self.__dict__.update(figures)
-        if drawn_here:
-            self._draws = Draws(bagging, seeds, training.n_rows, training.kept)
-        return Model(schema, forest, self._criterion, True, findings)
+        draws = Draws(bagging, seeds, training.n_rows, training.kept)
+        attributes, score = self._judge(forest, training, draws)
+        self._forget_fit()
+        self.__dict__.update(attributes)
+        if knows_draws:
+            self._draws = draws
+        return Model(schema, forest, self._criterion, True, Findings(score))
 
-    def _check_growth(self, n_trees: int) -> None:
+    def _check_warm_start(self, n_trees: int, knows_draws: bool) -> None:
         if self.n_estimators < n_trees:
             raise ParameterError(
                 f"With warm_start, n_estimators={self.n_estimators} must be at least the "
@@ -191,6 +139,12 @@ class RandomForest(Estimator):
             )
         if self.n_estimators == n_trees:
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+        if (self.oob_score or self.oob_importance) and not knows_draws:
+            raise PlaintreeError(
+                "With warm_start, out-of-bag figures need the rows that the earlier trees drew "
+                "from. Keep the same rows, weights, bootstrap and max_samples, or turn "
+                "oob_score and oob_importance off."
+            )
 
     def _bagging(self, n_rows: int, weights: Floats | None) -> "Bagging":
         from plaintree.learn.forest import Bagging
@@ -231,54 +185,16 @@ class RandomForest(Estimator):
         return run_all(lambda tree: pruned(tree, self.ccp_alpha), trees, training.threads)
 
     def _judge(
-        self, forest: Forest, training: "Training", bagging: "Bagging", seeds: Array
-    ) -> tuple[dict[str, Any], Findings]:
-        """The out-of-bag attributes that the parameters ask for, and the findings."""
-        figures: dict[str, Any] = {}
+        self, forest: Forest, training: "Training", draws: Draws
+    ) -> tuple[dict[str, Any], Score | None]:
         if not (self.oob_score or self.oob_importance):
-            return figures, Findings()
+            return {}, None
+        from plaintree.estimators.oob_attributes import oob_attributes
         from plaintree.learn.out_of_bag import OutOfBag
-        from plaintree.learn.scores import score_answers
-        from plaintree.model.forest import likeliest
 
-        targets, counts = training.problem.targets, training.schema.class_counts
-        judge = OutOfBag(
-            forest.trees, seeds, bagging, training.problem.ranked.table, training.threads
-        )
-        if self.oob_importance:
-            figures["oob_importances_"] = judge.importances(targets)
-        if not self.oob_score:
-            return figures, Findings()
-        answers = judge.answers()
-        judged = ~np.isnan(answers[:, 0])
-        if never := len(judged) - judged.sum():
-            warn(
-                f"{never:,} of {len(answers):,} rows were drawn by every tree, and are left out of "
-                "the out-of-bag score. Grow more trees."
-            )
-        score = score_answers(answers[judged], targets[judged], counts, "out of bag")
-        figures["oob_score_"] = np.nan if score is None else score.value
-        if callable(self.oob_score) and judged.any():
-            guesses = likeliest(answers, counts) if counts else answers
-            truth = targets.astype(guesses.dtype)
-            outputs = 0 if targets.shape[1] == 1 else slice(None)
-            figures["oob_score_"] = self.oob_score(truth[judged, outputs], guesses[judged, outputs])
-        name = "oob_decision_function_" if counts else "oob_prediction_"
-        figures[name] = _laid_out(answers, training)
-        return figures, Findings(score=score)
-
-
-def _laid_out(answers: Floats, training: "Training") -> Floats:
-    """In scikit-learn's shape, with a row for every row given."""
-    counts = training.schema.class_counts
-    if training.kept is not None:
-        answers, of_kept = np.full((training.n_given, answers.shape[1]), np.nan), answers
-        answers[training.kept] = of_kept
-    if len(counts) < 2:
-        return answers if counts or answers.shape[1] > 1 else answers[:, 0]
-    by_output = np.zeros((len(answers), len(counts), max(counts)))
-    by_output[:, np.arange(max(counts)) < np.array(counts)[:, None]] = answers
-    return by_output.transpose(0, 2, 1)
+        table = training.problem.ranked.table
+        judge = OutOfBag(forest.trees, draws.seeds, draws.bagging, table, training.threads)
+        return oob_attributes(judge, training, self.oob_score, self.oob_importance)
 
 
 def printing_progress(verbose: int) -> Any:

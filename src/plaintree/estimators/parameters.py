@@ -1,4 +1,4 @@
-"""What each parameter takes, and scikit-learn's parameters as the engine's limits."""
+"""What each parameter takes, and what its value means for a table of a given size."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -139,3 +139,7 @@ def draw_seeds(random_state: Any, count: int) -> Array:
         return np.random.SeedSequence(int(random_state)).generate_state(count, np.uint64)
     source = np.random if random_state is None else random_state
     return np.asarray(source.randint(2**64, size=count, dtype=np.uint64))
+
+
+def draw_seed(random_state: Any) -> int:
+    return int(draw_seeds(random_state, 1)[0])

@@ -40,8 +40,6 @@ min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_features, random_st
 
     Attributes
     ----------
-    model_ : Model
-        Everything that fitting learned.
     n_features_in_, feature_names_in_, n_outputs_, is_categorical_, feature_importances_
         As in scikit-learn.
     classes_, n_classes_
@@ -101,41 +99,23 @@ class RandomForestRegressor(Regressor, RandomForest):
 
     Parameters
     ----------
-    n_estimators : int, default=100
-        The number of trees.
     criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
         The loss that splits reduce. Under "absolute_error" a leaf predicts its median.
-    bootstrap : bool, default=True
-        Whether each tree draws its rows with replacement, in proportion to their weights.
-    max_samples : int or float, optional
-        Draws for each tree; a float is a fraction of the total weight. None is one for each row.
-    oob_score : bool or callable, default=False
-        Score each row by the trees that never drew it, with R² or `f(y_true, y_pred)`.
-    oob_importance : bool, default=False
-        Measure `oob_importances_`.
-    warm_start : bool, default=False
-        Keep the trees of the last `fit`, and add more up to `n_estimators`.
-    verbose : int, default=0
-        Print progress to standard error.
+    n_estimators, bootstrap, max_samples, oob_score, oob_importance, warm_start, verbose
+        As in `RandomForestClassifier`, with R² for accuracy.
     max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf, max_leaf_nodes, \
 min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_features, random_state, n_jobs
-        As in `DecisionTreeRegressor`.
+        As in `DecisionTreeClassifier`.
     max_features : int, float, "sqrt", "log2" or None, default=1.0
         How many columns are drawn for each split; a float is a fraction, and None is all.
 
     Attributes
     ----------
-    model_ : Model
-        Everything that fitting learned.
-    n_features_in_, feature_names_in_, n_outputs_, is_categorical_, feature_importances_
-        As in scikit-learn.
-    estimators_, estimators_samples_
-        The trees as estimators, and the rows that each drew.
-    oob_score_, oob_prediction_
+    n_features_in_, feature_names_in_, n_outputs_, is_categorical_, feature_importances_, \
+estimators_, estimators_samples_, oob_score_, oob_importances_
+        As in `RandomForestClassifier`.
+    oob_prediction_ : ndarray of shape (rows,) or (rows, outputs)
         With `oob_score`. A row that every tree drew is NaN, and is left out of the score.
-    oob_importances_ : ndarray of shape (columns,)
-        With `oob_importance`: how far a tree's out-of-bag R² falls, on average, when the
-        column is shuffled. Unlike `feature_importances_` it does not favour many-valued columns.
 
     Examples
     --------

@@ -49,7 +49,7 @@ class Grid(NamedTuple):
     sizes: Array  # leaves
 
     @staticmethod
-    def of(most_leaves: int, n_rows: int, size_step: float = 1.06) -> "Grid":
+    def of(most_leaves: int, n_rows: int, size_step: float) -> "Grid":
         pulls = 3.0 ** -np.arange(24, 0, -1)
         pulls = pulls[(pulls * n_rows > 0.2) & (pulls * n_rows < 1000)]
         steps = np.arange(np.log(most_leaves) / np.log(size_step))
@@ -107,7 +107,7 @@ class Ladder(NamedTuple):
         end_above = ends[np.searchsorted(ends, reached, "right") - 1]
         return np.asarray(self._shrunk(self.tree.answers, pull)[end_above])
 
-    def trial(self, tallies: Floats, grid: Grid, scale: float = 1.0) -> Trial:
+    def trial(self, tallies: Floats, grid: Grid, scale: Floats) -> Trial:
         """Score the whole grid from the `tally` of held-out rows, made with the same `scale`."""
         tree, count = self.tree, self.tree.node_count
         by_node, answers = tree.sum_over_leaves(tallies), tree.answers
@@ -140,7 +140,7 @@ class Ladder(NamedTuple):
 
 
 def tally(
-    tree: Tree, reached: Array, targets: Array, weights: Floats | None, scale: float = 1.0
+    tree: Tree, reached: Array, targets: Array, weights: Floats | None, scale: Floats | float
 ) -> Floats:
     """For each leaf, sums over the rows that reach it: tallies of several batches add up.
 

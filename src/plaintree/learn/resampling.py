@@ -10,14 +10,15 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.problem import Limits, Problem
 from plaintree.engine.ranking import rank
-from plaintree.learn.folds import count_folds, deal_folds
 from plaintree.learn.forest import Bagging, grow_forest
 from plaintree.learn.out_of_bag import OutOfBag
-from plaintree.learn.scores import score_answers
+from plaintree.learn.scores import score_out_of_bag
+from plaintree.learn.sizing import choose_size
 from plaintree.learn.validation import Validation
 from plaintree.model.findings import Findings, Score
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
+from plaintree.table.copies import find_originals
 from plaintree.table.table import Table
 
 FOREST_SIZE = 60
@@ -51,6 +52,10 @@ class Labelled(NamedTuple):
         if len(self.targets) <= n_rows:
             return self
         return self.take(np.sort(np.random.default_rng(0).permutation(len(self.targets))[:n_rows]))
+
+    def without_copies(self) -> "Labelled":
+        originals = find_originals(self.table, self.targets)
+        return self if originals is None else self.take(np.unique(originals))
 
     def problem(self, model: Model, criterion: str, threads: int) -> Problem:
         # New rows may hold the code for a level never seen, so the engine is told of one more.
@@ -94,7 +99,7 @@ def steadiness(
 
 def forest_score(model: Model, rows: Labelled, threads: int) -> tuple[Score | None, int]:
     """The out-of-bag score of a random forest grown on these rows, and how many it used."""
-    rows, n_columns = rows.at_most(_MOST_ROWS), len(model.schema.columns)
+    rows, n_columns = rows.at_most(_MOST_ROWS).without_copies(), len(model.schema.columns)
     tried = math.isqrt(n_columns) if model.is_classifier else -(-n_columns // 3)
     limits = Limits(
         max_features=tried if tried < n_columns else None, random_ties=True, discount_levels=True
@@ -104,22 +109,14 @@ def forest_score(model: Model, rows: Labelled, threads: int) -> tuple[Score | No
     problem = rows.problem(model, _usual_criterion(model), threads)
     trees = grow_forest(problem, limits, bagging, seeds, threads)
     answers = OutOfBag(trees, seeds, bagging, rows.table, threads).answers()
-    judged = ~np.isnan(answers[:, 0])
-    score = score_answers(
-        answers[judged], rows.targets[judged], model.schema.class_counts, "out of bag"
-    )
-    return score, len(judged)
+    return score_out_of_bag(answers, rows.targets, model.schema.class_counts), len(answers)
 
 
 def try_sizes(model: Model, rows: Labelled, threads: int) -> Findings:
     """What cross-validation on these rows finds, for a tree whose size was not chosen so."""
-    rows = rows.at_most(_MOST_ROWS)
-    problem, n_rows = rows.problem(model, _usual_criterion(model), threads), len(rows.targets)
-    folds = deal_folds(problem, count_folds(n_rows), 0)
-    method = f"{len(folds)}-fold cross-validation"
-    validation = Validation(problem, folds, None, None, method, threads)
-    ladders = validation.grow_ladders(Limits(discount_levels=True))
-    return validation.size(ladders, n_rows, "min")[1]
+    problem = rows.at_most(_MOST_ROWS).problem(model, _usual_criterion(model), threads)
+    validation = Validation.dealt(problem, threads)
+    return choose_size(validation, validation.grow_ladders(Limits())).findings
 
 
 def _usual_criterion(model: Model) -> str:

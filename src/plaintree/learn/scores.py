@@ -9,6 +9,8 @@ from plaintree.model.forest import likeliest
 from plaintree.model.intervals import Z_95, wilson
 from plaintree.model.tree import Tree
 
+Figures = tuple[float, float, float, float]  # a value, its interval and the baseline
+
 
 def score_answers(
     answers: Floats,
@@ -26,29 +28,59 @@ def score_answers(
     if len(targets) < 2:
         return None
     weights = np.ones(len(targets)) if weights is None else weights / weights.max()
-    total = weights.sum()
     if class_counts:
         right = (likeliest(answers, class_counts) == targets).all(axis=1)
-        value = weights[right].sum() / total
-        repeats = max(repeats, _as_repeats(weights * (right - value), groups))
-        commonest = [np.bincount(labels, weights).argmax() for labels in targets.T]
-        baseline = weights[(targets == commonest).all(axis=1)].sum() / total
-        n_rows = 1 / (repeats * np.square(weights / total).sum())  # as many as would weigh alike
-        low, high = wilson(np.array(min(value, 1)), n_rows)
-        figures = value, np.clip(float(low), 0, value), np.clip(float(high), value, 1)
-    else:
-        scale, shares, baseline = safe_scale(np.abs(targets).max()), weights[:, None] / total, 0
-        errors = np.square(answers / scale - targets / scale)
-        deviations = targets / scale - targets[0] / scale
-        spreads = np.square(deviations - (shares * deviations).sum(axis=0))
-        variances = np.where(spreads.any(axis=0), (shares * spreads).sum(axis=0), np.inf)
-        ratios = (shares * errors).sum(axis=0) / variances
-        influences = (shares * (errors - ratios * spreads) / variances).mean(axis=1)  # delta method
-        repeats = max(repeats, _as_repeats(influences, groups))
-        value, reach = 1 - ratios.mean(), Z_95 * np.sqrt(repeats * np.square(influences).sum())
-        figures = value, value - reach, np.minimum(1, value + reach)
-    value, least, most = map(float, figures)
-    return Score("accuracy" if class_counts else "R²", value, least, most, float(baseline), method)
+        return Score("accuracy", *_accuracy(right, targets, weights, repeats, groups), method)
+    return Score("R²", *_r_squared(answers, targets, weights, repeats, groups), method)
+
+
+def score_folds(
+    metric: str, by_fold: Floats, baseline: float, method: str, n_rows: int, repeats: float
+) -> Score:
+    """The mean of a scorer's values, with a t interval. Each row was tried `repeats` times."""
+    from scipy.special import stdtrit
+
+    value, freedom = float(by_fold.mean()), max(1, round(len(by_fold) / repeats) - 1)
+    reach = float(stdtrit(freedom, 0.975) * by_fold.std() / np.sqrt(freedom))
+    low = high = value
+    if metric == "accuracy":  # folds that happen to agree prove no more than their rows can
+        low, high = _interval_of_share(value, n_rows)
+    return Score(metric, value, low, high, float(baseline), method).moved_to(value, reach)
+
+
+def _accuracy(
+    right: Array, targets: Array, weights: Floats, repeats: float, groups: Array | None
+) -> Figures:
+    total = weights.sum()
+    value = float(weights[right].sum() / total)
+    commonest = [np.bincount(labels, weights).argmax() for labels in targets.T]
+    baseline = float(weights[(targets == commonest).all(axis=1)].sum() / total)
+    repeats = max(repeats, _as_repeats(weights * (right - value), groups))
+    n_rows = 1 / (repeats * np.square(weights / total).sum())  # as many as would weigh alike
+    return value, *_interval_of_share(value, n_rows), baseline
+
+
+def _interval_of_share(share: float, n_rows: float) -> tuple[float, float]:
+    low, high = wilson(np.array(min(share, 1)), np.array(n_rows))
+    return min(max(float(low), 0), share), min(max(float(high), share), 1)
+
+
+def _r_squared(
+    answers: Floats, targets: Floats, weights: Floats, repeats: float, groups: Array | None
+) -> Figures:
+    """The mean over the outputs. One that is constant scores 1, and so does its baseline."""
+    scale, shares = safe_scale(np.abs(targets).max()), weights[:, None] / weights.sum()
+    errors = np.square(answers / scale - targets / scale)
+    deviations = targets / scale - targets[0] / scale
+    spreads = np.square(deviations - (shares * deviations).sum(axis=0))
+    varies = spreads.any(axis=0)
+    variances = np.where(varies, (shares * spreads).sum(axis=0), np.inf)
+    ratios = (shares * errors).sum(axis=0) / variances
+    influences = (shares * (errors - ratios * spreads) / variances).mean(axis=1)  # delta method
+    repeats = max(repeats, _as_repeats(influences, groups))
+    value = float(1 - ratios.mean())
+    reach = float(Z_95 * np.sqrt(repeats * np.square(influences).sum()))
+    return value, value - reach, min(1.0, value + reach), float(1 - varies.mean())
 
 
 def _as_repeats(influences: Floats, groups: Array | None) -> float:
@@ -56,6 +88,14 @@ def _as_repeats(influences: Floats, groups: Array | None) -> float:
     if groups is None or not influences.any():
         return 1.0
     return float(np.square(np.bincount(groups, influences)).sum() / np.square(influences).sum())
+
+
+def score_out_of_bag(
+    answers: Floats, targets: Array, class_counts: tuple[int, ...]
+) -> Score | None:
+    """The rows that every tree drew have NaN for an answer, and are left out."""
+    judged = ~np.isnan(answers[:, 0])
+    return score_answers(answers[judged], targets[judged], class_counts, "out of bag")
 
 
 def luck_of_one_leaf(tree: Tree) -> float:

@@ -13,11 +13,14 @@ class Score(NamedTuple):
     baseline: float  # of always guessing the same
     method: str  # "5-fold cross-validation", "out of bag"
 
-    def moved_to(self, value: float) -> "Score":
-        """Another value, with an interval as wide as before."""
-        low, high = self.low + value - self.value, self.high + value - self.value
-        if self.metric in ("accuracy", "R²"):
-            low, high = max(low, 0.0) if self.metric == "accuracy" else low, min(high, 1.0)
+    def moved_to(self, value: float, reach: float = 0.0) -> "Score":
+        """Another value, with an interval as wide as before, and at least `reach` either way."""
+        low = value - max(self.value - self.low, reach)
+        high = value + max(self.high - self.value, reach)
+        if self.metric == "accuracy":
+            low = max(low, 0.0)
+        if value <= 1:  # as every usual measure is, at its best
+            high = min(high, 1.0)
         return self._replace(value=value, low=low, high=high)
 
 

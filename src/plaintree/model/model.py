@@ -1,12 +1,13 @@
 """Everything that fitting learned. Views and exports take this, and never an estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.findings import Findings
 from plaintree.model.forest import Forest
 from plaintree.model.tree import Tree
-from plaintree.table.schema import Schema
+from plaintree.table.schema import Kind, Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,3 +32,10 @@ class Model:
                 "forest's `estimators_`, or see the whole with `summary()` or `shap_values()`."
             )
         return self.forest.trees[0]
+
+    @cached_property
+    def public_tree(self) -> Tree:
+        """The tree as `tree_` shows it: with thresholds for booleans, as in scikit-learn."""
+        kinds = (column.kind for column in self.schema.columns)
+        booleans = tuple(index for index, kind in enumerate(kinds) if kind is Kind.BOOLEAN)
+        return replace(self.tree, boolean_columns=booleans) if booleans else self.tree

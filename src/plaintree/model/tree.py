@@ -42,6 +42,7 @@ class Tree:
     fitted: Floats | None  # (nodes, classes or outputs); None where the class shares are the answer
     class_counts: tuple[int, ...]  # of each output; empty in regression
     n_features: int
+    boolean_columns: tuple[int, ...] = ()  # only `threshold` needs them, and only `tree_` has them
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tree, tuple(getattr(self, field.name) for field in fields(self))
@@ -114,8 +115,11 @@ class Tree:
 
     @cached_property
     def threshold(self) -> Floats:
-        """NaN where the split is on a category: ask `split` instead."""
+        """NaN where the split is on a category: ask `split` instead. A boolean is 0 or 1."""
         thresholds = np.where(self.flags & layout.BY_LEVELS, np.nan, self.nodes["threshold"])
+        for node in np.flatnonzero(np.isin(self.feature, self.boolean_columns)).tolist():
+            if (left := self.split(node).left).admits(False):
+                thresholds[node] = np.inf if left.admits(True) else 0.5
         return _read_only(np.where(self.is_leaf, NO_FEATURE, thresholds))
 
     @cached_property

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +12,19 @@ from plaintree.arrays import Array
 from plaintree.errors import DataError
 from plaintree.phrases import counted, some
 from plaintree.table.cells import Cells
+from plaintree.table.copies import find_originals
 from plaintree.table.encoding import for_each_column
 from plaintree.table.levels import used_levels
-from plaintree.table.schema import Kind
+from plaintree.table.schema import Column, Kind
 from plaintree.table.sources import Source
+from plaintree.table.table import Table
 
 FEWEST_ROWS = 30  # with fewer, every column looks like an id, and no score means much
 
 _MOST_NUMBERED_CLASSES = 10
 _ID_SHARE = 0.9  # of its cells differ
+_MOST_COPIES = 20  # of each row, for an id to be looked for among the originals
+_AN_ID = "an id, with a different value in nearly every row"
 _NAMED = 8
 _THING = "row|record|serial|customer|client|user|member|patient|passenger|employee|order|account"
 _ID_NAME = re.compile(
@@ -34,40 +39,89 @@ class Screened(NamedTuple):
     target: Source
     classify: bool
     notes: list[str]
+    groups: Cells | None
+
+    def at_most(self, n_rows: int) -> "Screened":
+        """A fixed random sample of about so many rows, without their groups."""
+        if self.target.n_rows <= n_rows:
+            return self
+        rows = np.random.default_rng(0).random(self.target.n_rows) < n_rows / self.target.n_rows
+        columns, target = (_rows_of(each, each.parts, rows) for each in self[:2])
+        return self._replace(columns=columns, target=target, groups=None)
 
 
-def screen(source: Source, target: int, task: str | None, keep: Sequence[str]) -> Screened:
+def screen(source: Source, task: str | None, keep: Sequence[str], group_by: str | None) -> Screened:
     """The source without what cannot help. The columns in `keep` are never taken for ids."""
     names, notes = source.names or [], []
-    cells = for_each_column(lambda i: source.read(source.parts[i]), names, source.n_rows, None)
-    n_rows, name = int((known := _is_answered(cells[target])).sum()), names[target]
-    if not n_rows:
+    target = source.find(str(source.target))
+    groups = None if group_by is None else source.find(group_by)
+    answered, name = with_known_target(source, target, n_jobs=None), names[target]
+    if not answered.n_rows:
         raise DataError(f"There are no rows with a value of {name!r} in {source.origin}.")
-    if n_rows < source.n_rows:
-        notes.append(f"Set aside {counted(source.n_rows - n_rows, 'row')} without {name}.")
-        cells = [_take(column, known) for column in cells]
-    aside, kept = defaultdict(list), []
-    for index, column in enumerate(cells):
-        if index != target:
-            may_be_id = n_rows >= FEWEST_ROWS and names[index] not in keep
-            if reason := _reason_to_set_aside(names[index], column, may_be_id):
-                aside[reason].append(names[index])
-            else:
-                kept.append(index)
-    notes += [f"Set aside {_some(those)}: {reason}." for reason, those in aside.items()]
-    if not kept:
+    if unanswered := source.n_rows - answered.n_rows:
+        notes.append(f"Set aside {counted(unanswered, 'row')} without {name}.")
+    columns = answered.pick([index for index in range(len(names)) if index not in (target, groups)])
+    columns, reasons = _useful(columns, answered.parts[target], keep)
+    notes += reasons
+    if not columns.parts:
         raise DataError(" ".join([f"No column is left to predict {name!r} from.", *notes]))
-    classify, why = _pick_task(name, cells[target], task)
-    ready = source._replace(n_rows=n_rows, parts=cells, read=lambda column: column)
-    return Screened(ready.pick(kept), ready.pick([target]), classify, [*notes, why])
+    classify, why = _pick_task(name, answered.parts[target], task)
+    notes += [why, *(_repeated_ids(columns, keep) if groups is None else ())]
+    grouping = None if groups is None else answered.parts[groups]
+    return Screened(columns, answered.pick([target]), classify, notes, grouping)
 
 
-def with_known_target(source: Source, target: int) -> Source:
-    """Only the rows that have a value in this column."""
-    parts = list(map(source.read, source.parts))
-    if not (known := _is_answered(parts[target])).all():
-        parts = [_take(part, known) for part in parts]
-    return source._replace(n_rows=int(known.sum()), parts=parts, read=lambda column: column)
+def with_known_target(source: Source, target: int, n_jobs: int | None = 1) -> Source:
+    """Only the rows that have a value in this column. The parts are `Cells`."""
+
+    def read(index: int) -> Cells:
+        return source.read(source.parts[index])
+
+    parts = for_each_column(read, source.names or [], source.n_rows, n_jobs)
+    return _rows_of(source, parts, _is_answered(parts[target]))
+
+
+def _rows_of(source: Source, parts: list[Cells], rows: Array) -> Source:
+    parts = parts if rows.all() else [_take(part, rows) for part in parts]
+    return source._replace(n_rows=int(rows.sum()), parts=parts, read=lambda cells: cells)
+
+
+def _useful(columns: Source, target: Cells, keep: Sequence[str]) -> tuple[Source, list[str]]:
+    """Without the empty, constant and id columns; and sentences that name those."""
+    names, n_rows = columns.names or [], columns.n_rows
+
+    @cache
+    def count_originals() -> int:
+        table = Table(tuple(map(Column, names)), [each.values for each in columns.parts], n_rows)
+        originals = find_originals(table, target.values)
+        return n_rows if originals is None else len(np.unique(originals))
+
+    def is_id(name: str, cells: Cells) -> bool:
+        could_be = cells.kind is Kind.CATEGORY or (_is_named_as_id(name) and _is_whole(cells))
+        if not could_be or n_rows < FEWEST_ROWS or name in keep:
+            return False
+        count = _count_distinct(cells)  # gaps count against it: having a value at all may matter
+        might_be_copied = count >= max(FEWEST_ROWS, n_rows / _MOST_COPIES)
+        return count >= _ID_SHARE * (count_originals() if might_be_copied else n_rows)
+
+    aside, kept = defaultdict(list), []
+    for index, (name, cells) in enumerate(zip(names, columns.parts, strict=True)):
+        if reason := _sameness(cells) or (_AN_ID if is_id(name, cells) else ""):
+            aside[reason].append(name)
+        else:
+            kept.append(index)
+    return columns.pick(kept), [f"Set aside {_some(those)}: {why}." for why, those in aside.items()]
+
+
+def _repeated_ids(columns: Source, keep: Sequence[str]) -> Iterator[str]:
+    for name, cells in zip(columns.names or (), columns.parts, strict=True):
+        could_be = _is_named_as_id(name) and (cells.kind is Kind.CATEGORY or _is_whole(cells))
+        if could_be and name not in keep and _count_distinct(cells) >= FEWEST_ROWS:
+            yield (
+                f"Warning: rows share values of {name}, so the expected score holds only for those "
+                f"already seen. If new rows will bring new ones, give groups={name!r} (--groups)."
+            )
+            return
 
 
 def _pick_task(name: str, cells: Cells, task: str | None) -> tuple[bool, str]:
@@ -89,17 +143,14 @@ def _pick_task(name: str, cells: Cells, task: str | None) -> tuple[bool, str]:
     return False, f"Task: regression, since {name} holds {counted(count, 'different number')}."
 
 
-def _reason_to_set_aside(name: str, cells: Cells, may_be_id: bool) -> str:
+def _sameness(cells: Cells) -> str:
+    """How a column fails to vary, if it does."""
     if not (known := _is_known(cells)).any():
         return "empty"
     is_text = cells.kind is Kind.CATEGORY
     varies = _count_distinct(cells) > 1 if is_text else (cells.values != cells.values[0]).any()
     if known.all() and not varies and (cells.exact is None or len(np.unique(cells.exact)) == 1):
         return "constant"
-    could_be = is_text or (_is_named_as_id(name) and _is_whole(cells))
-    # In a column with many gaps, having a value at all may matter.
-    if may_be_id and could_be and _count_distinct(cells) >= _ID_SHARE * len(known):
-        return "an id, with a different value in nearly every row"
     return ""
 
 

@@ -8,10 +8,11 @@ from sklearn.base import clone
 
 from plaintree.engine.problem import Limits
 from plaintree.errors import ParameterError
+from plaintree.estimators.cv_and_scoring import scorer_of
 from plaintree.estimators.decision_tree import pruned
 from plaintree.estimators.decision_tree_cv import SizedTree
-from plaintree.estimators.forest_base import OUT_OF_BAG, RandomForest, printing_progress
-from plaintree.estimators.parameters import check_parameters, draw_seeds
+from plaintree.estimators.forest_base import RandomForest, printing_progress
+from plaintree.estimators.parameters import draw_seed, draw_seeds
 from plaintree.estimators.preparing import read_limits
 from plaintree.learn.cluster import forest as sampled
 from plaintree.learn.cluster.holding_out import FEWEST_ROWS, HeldOut, Pick
@@ -20,6 +21,7 @@ from plaintree.learn.cluster.table.spreading import ClusterTable, spread_table
 from plaintree.learn.cluster.tree.growing import grow_tree
 from plaintree.learn.cluster.workers import Workers, active_workers, lazy
 from plaintree.learn.ladder import Ladder
+from plaintree.learn.sizing import choose_size
 from plaintree.learn.training import Training
 from plaintree.learn.validation import overgrown
 from plaintree.model.findings import Findings, Score
@@ -51,7 +53,7 @@ def learn(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None
 
 
 def refuse_unsupported(estimator: Any, groups: Any = None) -> None:
-    check_parameters(estimator, estimator._rules)
+    estimator._check_parameters()
     supported = _SUPPORTED | {"max_features": lambda value: value is None or estimator._is_forest}
     for name, value in (vars(estimator) | {"groups": groups}).items():
         if name in supported and not supported[name](value):
@@ -95,7 +97,7 @@ def _limits(estimator: Any, table: ClusterTable, n_rows: int) -> Limits:
 
 
 def _pick(estimator: Any, table: ClusterTable) -> Pick:
-    return Pick.of(table, int(draw_seeds(estimator.random_state, 1)[0]))
+    return Pick.of(table, draw_seed(estimator.random_state))
 
 
 def _learn_sized(estimator: SizedTree, table: ClusterTable, limits: Limits) -> Model:
@@ -123,7 +125,9 @@ def _size(
     count, validation = len(problem.targets), rows.validation(n_rows)
     training = Training(problem, schema, weights, sample_weights, limits, 1, count, None)
     tried, final = map(Ladder.of, trees)
-    return estimator._choose(training, validation, [tried] * len(validation.folds) + [final])
+    ladders, scorer = [tried] * len(validation.folds) + [final], scorer_of(estimator, training)
+    tree, findings = choose_size(validation, ladders, limits.max_leaf_nodes, estimator.rule, scorer)
+    return Model(schema, Forest([tree]), estimator._criterion, False, findings)
 
 
 def _learn_forest(estimator: RandomForest, table: ClusterTable) -> Model:
@@ -138,7 +142,7 @@ def _learn_forest(estimator: RandomForest, table: ClusterTable) -> Model:
         trees = sampled.grow_sampled(table, limits, sampling, bagging.balance_classes)
     forest = Forest([pruned(tree, estimator.ccp_alpha) for tree in trees])
     score = sampled.score_out_of_bag(table, forest, sampling) if estimator.oob_score else None
-    estimator._forget("_draws", *OUT_OF_BAG)
+    estimator._forget_fit()
     if estimator.oob_score:
         estimator.__dict__["oob_score_"] = np.nan if score is None else score.value
     note = (

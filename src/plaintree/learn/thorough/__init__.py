@@ -12,18 +12,40 @@ import numpy as np
 from plaintree import progress
 from plaintree.engine.problem import Limits, Problem, Sample
 from plaintree.learn.ladder import Ladder
+from plaintree.learn.sizing import Scorer, Sized, choose_size
 from plaintree.learn.thorough.blending import blend
 from plaintree.learn.thorough.lookahead import Lookahead
 from plaintree.learn.thorough.surgery import remeasured, resettled
-from plaintree.learn.validation import overgrown
+from plaintree.learn.validation import Validation, overgrown
 from plaintree.threads import run_all
 
-__all__ = ["remeasured", "search_ladders"]
-
 _LEAVES_PLANNED = 20  # without a cap: the top that suits this size serves larger trees too
+_ALWAYS_READABLE = 16  # leaves; past that, a thorough tree is no larger than the greedy one
+_KEPT_GREEDY = "The thorough search found no better tree than the greedy one, so this is that one."
 
 
-def search_ladders(
+def improve_on(
+    greedy: Sized,
+    validation: Validation,
+    limits: Limits,
+    seed: int,
+    rule: str,
+    scorer: Scorer | None,
+) -> Sized:
+    """The tree that the search finds, sized as the greedy one was, unless that one is better."""
+    if not (to_beat := greedy.findings.score):
+        return greedy
+    problem, samples = validation.problem, validation.samples
+    ladders = _search_ladders(problem, samples, limits, seed, validation.threads)
+    most_leaves = limits.max_leaf_nodes or max(greedy.tree.n_leaves, _ALWAYS_READABLE)
+    tree, findings = choose_size(validation, ladders, most_leaves, rule, scorer, frugal=False)
+    # A forest is a poor guide where one tree can be exact. Half the reach is a standard error.
+    if not (score := findings.score) or to_beat.value >= (score.value + score.high) / 2:
+        return Sized(greedy.tree, greedy.findings._replace(notes=(_KEPT_GREEDY,)))
+    return Sized(remeasured(tree, problem, samples[-1]), findings)
+
+
+def _search_ladders(
     problem: Problem, samples: Sequence[Sample], limits: Limits, seed: int, threads: int
 ) -> list[Ladder]:
     """A ladder for each sample. Its impurities count the blended rows until it is `remeasured`."""

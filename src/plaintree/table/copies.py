@@ -1,0 +1,57 @@
+"""Rows that are copies of one another, as a join, an append or oversampling leaves them.
+
+A tree that is tried on a copy of a row that it learned from passes by rote. But equal rows can also
+be separate cases in a table of few columns and values, and then new rows will repeat them too.
+"""
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.table.sources import is_sparse
+from plaintree.table.table import Table
+
+_FEWEST_COPIES = 0.05  # of the rows; fewer hardly move a score
+_LARGEST_SET = 0.05  # of the rows; more are a common case, and no accident
+_MOST_DISAGREEMENT = 0.1  # of targets among equal rows, as a share of that among any rows
+_ROOM_PER_ROW = 100  # possible rows for each one, so that chance repeats few
+_CELLS_PER_BLOCK = 2**16
+
+
+def find_originals(table: Table, targets: Array) -> Array | None:
+    """For each row, the index of the first of its copies; None if copies are no concern."""
+    n_rows, keys = table.n_rows, _row_keys(table)
+    if np.count_nonzero(np.diff(np.sort(keys)) == 0) < _FEWEST_COPIES * n_rows:
+        return None
+    _, firsts, sets, sizes = np.unique(keys, True, True, True)
+    originals = np.where(sizes[sets] > _LARGEST_SET * n_rows, np.arange(n_rows), firsts[sets])
+    copies = np.flatnonzero(originals != np.arange(n_rows))
+    if len(copies) < _FEWEST_COPIES * n_rows:
+        return None
+    strangers = np.random.default_rng(0).integers(n_rows, size=n_rows)
+    disagreement = np.mean(targets[copies] != targets[originals[copies]])
+    if disagreement > _MOST_DISAGREEMENT * np.mean(targets != targets[strangers]):
+        return None
+    return originals if _has_room_for(table, _ROOM_PER_ROW * len(firsts)) else None
+
+
+def _row_keys(table: Table) -> Array:
+    """A number for each row, which other rows share only if they are equal."""
+    random, n_columns = np.random.default_rng(0), len(table.columns)
+    if is_sparse(table.cells):
+        return np.asarray(table.cells @ random.random(n_columns))
+    mixers, keys = random.integers(2**64, size=n_columns, dtype=np.uint64), []
+    step = max(1024, _CELLS_PER_BLOCK // n_columns)
+    for start in range(0, table.n_rows, step):
+        bits = np.asarray(table.row_block(start, start + step), np.float64).view(np.uint64)
+        keys.append(np.einsum("ij,j", bits ^ bits >> 32, mixers))  # round numbers end in zeros
+    return np.concatenate(keys)
+
+
+def _has_room_for(table: Table, n_rows: int) -> bool:
+    """Whether the columns' values can be combined into so many different rows."""
+    room = 1
+    for index in range(len(table.columns)):
+        room *= len(np.unique(table.column_block(index, index + 1)))
+        if room >= n_rows:
+            return True
+    return False
