@@ -13,7 +13,7 @@ import pytest
 from sklearn import metrics
 
 import plaintree
-from plaintree.table.files import text
+from plaintree.table.files.formats import decoding
 
 
 def rows_of(content, separator=","):
@@ -22,7 +22,7 @@ def rows_of(content, separator=","):
 
 @pytest.mark.parametrize("block", [2000, 1 << 20])
 def test_predict_adds_the_librarys_answers_to_unchanged_cells(run, monkeypatch, block):
-    monkeypatch.setattr(text, "BLOCK_BYTES", block)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", block)
     header, *rows = rows_of(run("predict model.json penguins.csv").out)
     model = plaintree.load("model.json")
     assert [row[:8] for row in [header, *rows]] == rows_of(Path("penguins.csv").read_text())
@@ -33,7 +33,7 @@ def test_predict_adds_the_librarys_answers_to_unchanged_cells(run, monkeypatch, 
 
 
 def test_every_output_holds_the_same_rows(run, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 2000)
     expected = rows_of(run("predict model.json penguins.csv").out)
     before = set(os.listdir())
     names = {"out.csv", "out.tsv", "out.csv.gz", "out.parquet"}
@@ -89,13 +89,13 @@ def test_parquet_keeps_its_types_and_can_be_written_as_csv(run):
 
 
 def test_unseen_levels_are_reported_once(run, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 2000)
     Path("new.csv").write_text(Path("penguins.csv").read_text().replace("Biscoe", "Biscow"))
     assert run("predict model.json new.csv").err.count("did you mean 'Biscoe'") == 1
 
 
 def test_a_late_fault_leaves_the_old_output_whole(refused, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 2000)
     Path("bad.csv").write_text(
         Path("penguins.csv").read_text() + "Adelie,Dream,long,1,1,1,male,1\n"
     )

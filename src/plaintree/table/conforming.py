@@ -203,18 +203,10 @@ def _parse(level: Any, column: Column, known: dict[str, float]) -> float:
 
 def _read_as_in_files(cells: Cells, column: Column) -> dict[str, float]:
     """The value of each text, where the training file had a form of its own, such as 1.234,5."""
-    import polars as pl
-
-    from plaintree.table.files import cells as files
-    from plaintree.table.files.meaning import SchemaReader
-    from plaintree.table.files.options import Options
+    from plaintree.table.files.meaning.by_schema import read_texts
 
     codes, firsts = np.unique(cells.values, return_index=True)
     levels = [*cells.levels, None]
-    rows = {levels[c]: row for c, row in zip(codes, firsts.tolist(), strict=True)}
-    texts = [level for level in rows if isinstance(level, str)]
-    origin = files.Origin("The table", pl.Series([rows[text] for text in texts]), "row")
-    frame = pl.DataFrame({column.name: texts}, {column.name: pl.String})
-    read = SchemaReader(Schema((column,), (), named=True), Options())
-    values = from_polars(read(files.Cells(frame, (origin,), "text")).to_series()).values
-    return dict(zip(texts, values.tolist(), strict=True))
+    rows = {levels[code]: row for code, row in zip(codes, firsts.tolist(), strict=True)}
+    texts = {level: row for level, row in rows.items() if isinstance(level, str)}
+    return dict(zip(texts, from_polars(read_texts(texts, column)).values.tolist(), strict=True))

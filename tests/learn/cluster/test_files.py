@@ -7,7 +7,7 @@ import pytest
 import plaintree
 from plaintree.cli import run
 from plaintree.learn.cluster.table import files
-from plaintree.table.files import weighing
+from plaintree.table.files import memory
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_local_workers(examples, capsys):
 
 
 def test_a_table_that_will_not_fit_is_refused_unread(customers, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(weighing, "memory_size", lambda: 200_000)
+    monkeypatch.setattr(memory, "memory_size", lambda: 200_000)
     customers.to_parquet(tmp_path / "table.parquet")
     customers.to_csv(tmp_path / "table.csv")
     for name in "table.parquet", "table.csv":

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from plaintree import DataError
-from plaintree.table.files import formats, read_batches, text
+from plaintree.table.files import read_batches
+from plaintree.table.files.formats import decoding, parquet
 from plaintree.table.schema import Column, Kind, Output, Schema
 from plaintree.table.spelling import Spelling
 
@@ -123,7 +124,7 @@ def test_columns_without_names_go_by_position(read, refusal):
 
 
 def test_batches_keep_the_cells_and_the_habits_of_the_first(saved, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 200)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 200)
     schema = schema_of(ordered(Kind.DATE))
     content = "x,z\n13/02/2024, a\n" + "01/02/2024, a\n" * 100
     batches = list(read_batches(saved(content), schema))
@@ -135,7 +136,7 @@ def test_batches_keep_the_cells_and_the_habits_of_the_first(saved, monkeypatch):
 
 
 def test_parquet_comes_in_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "BATCH_CELLS", 4)
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 4)
     pl.DataFrame({"x": range(10)}).write_parquet(tmp_path / "t.parquet")
     batches = read_batches(tmp_path / "t.parquet", schema_of(Column("x")))
     assert [batch.frame["x"].to_list() for batch in batches] == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9]]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from plaintree.table.files import read_file, text
+from plaintree.table.files import read_file
+from plaintree.table.files.formats import decoding
 
 CLEAN = "city,size,sold\nOslo,1.5,yes\nRome,20,no\nOslo,3.25,no\nLima,4,yes\n"
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -84,10 +85,11 @@ def test_skipped_lines_are_reported(saved):
         ("cp1252", "São Paulo"),
         ("cp1252", "Tromsø"),
         ("cp1252", "Genève"),
-        ("cp1250", "Žluťoučký kůň"),
+        ("cp1252", "España"),
+        ("cp1252", "£5"),
         ("gb18030", "北京市朝阳区的人们"),
         ("cp1251", "Нижний Новгород"),
-        ("cp932", "東京都のみなとみらい"),
+        ("cp932", "東京都の中央区にあります"),
     ],
 )
 def test_code_pages_are_read_and_named(saved, encoding, word):
@@ -192,7 +194,7 @@ def test_a_mistyped_name_gets_a_suggestion(refusal):
 
 @pytest.mark.parametrize("block", [150, 257, 1000])
 def test_blocks_may_end_anywhere(read, refusal, monkeypatch, block):
-    monkeypatch.setattr(text, "BLOCK_BYTES", block)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", block)
     rows = "".join(f'{number},"é\r\n{number % 7}x"\r\n' for number in range(300))
     table = read(f"n,word\r\n{rows}\r\nThe end of it\r\n")
     assert table == {"n": list(range(300)), "word": [f"é\r\n{n % 7}x" for n in range(300)]}

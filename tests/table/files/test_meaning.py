@@ -7,7 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from plaintree import DataError
-from plaintree.table.files import read_file, text
+from plaintree.table.files import read_file
+from plaintree.table.files.formats import decoding
 from plaintree.table.spelling import Spelling
 
 
@@ -211,7 +212,7 @@ def test_a_long_file_reads_as_it_would_in_one_piece(saved, monkeypatch, early, l
         return reading.frame.schema, reading.frame.rows(), reading.spellings, reading.notes
 
     whole = outcome()
-    monkeypatch.setattr(text, "BLOCK_BYTES", 5 + 20 * (len(early) + 4))
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 5 + 20 * (len(early) + 4))
     assert outcome() == whole
 
 

@@ -16,9 +16,9 @@ from plaintree.learn.cluster.workers import Lazy, Workers, active_workers, conne
 from plaintree.model.model import Model
 from plaintree.table.encoding import encode
 from plaintree.table.files import Reading, interpret
-from plaintree.table.files.cells import joined
-from plaintree.table.files.meaning import SchemaReader
+from plaintree.table.files.meaning.by_schema import SchemaReader
 from plaintree.table.files.options import Options
+from plaintree.table.files.raw import joined
 from plaintree.table.schema import Schema
 from plaintree.table.screening import Screened, with_known_target
 from plaintree.table.sources import Source, is_a, is_path, open_source

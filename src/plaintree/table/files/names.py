@@ -1,12 +1,12 @@
 """Find the column that a name means."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from plaintree.errors import DataError
 from plaintree.phrases import hint, loosely, shown, some
-from plaintree.table.files.cells import Cells
+from plaintree.table.files.raw import RawTable
 
 
 def positional(index: int) -> str:
@@ -17,6 +17,10 @@ def positional(index: int) -> str:
 def position(name: str) -> int | None:
     """The index that a name from `positional` stands for."""
     return int(match[1]) - 1 if (match := re.fullmatch(r"column_([0-9]+)", name)) else None
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def match_names(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:
@@ -33,24 +37,24 @@ def match_names(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def find_column(wanted: str | int, cells: Cells) -> str:
+def find_column(wanted: str | int, table: RawTable) -> str:
     """The column of this name, or else at this position, counted from 1 or back from -1."""
-    names = cells.frame.columns
+    names = table.frame.columns
     if isinstance(wanted, str) and (found := match_names([wanted], names)):
         return found[wanted]
     if re.fullmatch(r"-?[0-9]{1,9}", str(wanted)) and 0 < abs(number := int(wanted)) <= len(names):
         return names[number - 1 if number > 0 else number]
-    raise no_such_column([str(wanted)], cells, names)
+    raise no_such_column([str(wanted)], table, names)
 
 
-def no_such_column(absent: Sequence[str], cells: Cells, spare: Sequence[str]) -> DataError:
+def no_such_column(absent: Sequence[str], table: RawTable, spare: Sequence[str]) -> DataError:
     """The error for columns that are not there, with the nearest of the `spare` names."""
-    if not cells.has_header:
+    if not table.has_header:
         advice = (
-            f"It seems to have no header, so its columns are numbered 1 to {cells.frame.width}. "
+            f"It seems to have no header, so its columns are numbered 1 to {table.frame.width}. "
             "If its first row holds the names, add --header."
         )
     else:
-        advice = hint(absent[0], cells.frame.columns, spare)
+        advice = hint(absent[0], table.frame.columns, spare)
     noun = "column" if len(absent) == 1 else "columns"
-    return DataError(f"{cells.file} has no {noun} {some(map(shown, absent))}. {advice}")
+    return DataError(f"{table.file} has no {noun} {some(map(shown, absent))}. {advice}")

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from plaintree.learn.cluster.workers import Lazy, Workers, lazy
-from plaintree.table.files.cells import Cells, Origin, joined
-from plaintree.table.files.formats import parquet_rows
+from plaintree.table.files.formats import read_raw
+from plaintree.table.files.formats.parquet import parquet_rows, parquet_shape
 from plaintree.table.files.options import Options
-from plaintree.table.files.sources import files_of, read_cells
-from plaintree.table.files.weighing import parquet_shape
+from plaintree.table.files.paths import files_of
+from plaintree.table.files.raw import Origin, RawTable, joined
 
 _CELLS_PER_PART = 2**23
 _LARGEST_TEXT_PART = 2**24  # bytes
@@ -23,7 +23,7 @@ _DISTINCT_SAMPLED = 64  # of each column, in each part
 
 
 def file_parts(workers: Workers, path: Any, options: Options) -> list[Lazy]:
-    """Lazy `Cells`, in the order of their rows. Workers must see the files at the same paths."""
+    """Lazy `RawTable`, in the order of their rows. Workers must see the files at the same paths."""
     return [part for file in files_of(path) for part in _parts(workers, file, options)]
 
 
@@ -38,11 +38,11 @@ def _parts(workers: Workers, file: str, options: Options) -> Iterator[Lazy]:
     elif os.path.isfile(file) and os.path.getsize(file) <= _LARGEST_TEXT_PART:
         yield lazy(_read_whole, file=os.path.abspath(file), options=options)
     else:  # only one reader can tell where its rows start, so it passes through, a batch at a time
-        yield from map(workers.send, read_cells(file, options, whole=False))
+        yield from map(workers.send, read_raw(file, options, whole=False))
 
 
-def _read_whole(file: str, options: Options) -> Cells | None:
-    batches = list(read_cells(file, options, whole=True, may_be_empty=True))
+def _read_whole(file: str, options: Options) -> RawTable | None:
+    batches = list(read_raw(file, options, whole=True, may_be_empty=True))
     return joined(batches) if batches else None
 
 
@@ -57,15 +57,15 @@ def draw_sample(workers: Workers, parts: list[Lazy]) -> tuple[list[Any], int]:
 
 
 def _sample(part: Any, count: int) -> tuple[Any, int]:
-    """Of `Cells` or a pandas frame."""
+    """Of `RawTable` or a pandas frame."""
     if part is None:
         return None, 0
-    frame: Any = part.frame if isinstance(part, Cells) else part
-    columns = frame if isinstance(part, Cells) else (column for _, column in frame.items())
+    frame: Any = part.frame if isinstance(part, RawTable) else part
+    columns = frame if isinstance(part, RawTable) else (column for _, column in frame.items())
     n_rows = len(frame)
     drawn = np.random.default_rng(0).choice(n_rows, min(count, n_rows), replace=False)
     rows = np.unique(np.concatenate([drawn, *map(_first_distinct, columns)]))
-    if not isinstance(part, Cells):
+    if not isinstance(part, RawTable):
         return part.iloc[rows], n_rows
     numbers = pl.concat([origin.numbers for origin in part.origins]).gather(rows)
     origin = Origin(part.file, numbers, part.origins[0].unit)

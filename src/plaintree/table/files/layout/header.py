@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from plaintree.phrases import loosely
 from plaintree.table.files.gaps import GAPS_AMONG_VALUES
+from plaintree.table.files.layout.grid import COMMENT, Row, cell_at, is_value
 from plaintree.table.files.names import position
 from plaintree.table.files.options import Options
 
-Row: TypeAlias = Sequence[str]
-
-# Loosely a number, an amount, a date or a time: no letters, but for a currency's or an exponent's.
-_VALUE = re.compile(r"[-+−(]*(?:[A-Z]{0,2}[$€£¥₹] ?)?[-−]?[.,]?\d[-+\d\s.,:/'()%$€£TZeE]*")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
-_NOTE = re.compile(r"\s*(?:#|//|```|sep=)")
 
 
 class Header(NamedTuple):
@@ -24,45 +20,38 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Row], width: int, options: Options) -> Header:
     """`rows` are trimmed, and as long as in the file; an ordinary one has `width` cells."""
-    used = sum(any(cell_at(row, column) for row in rows[1:] or rows) for column in range(width))
-    full = [
-        index
-        for index, row in enumerate(rows)
-        if _filled(row) > used / 2 and (len(row) >= width or not _NOTE.match(row[0]))
-        if len(row) >= min(used, width - 1) and _filled(row) >= min(used, 2)
-    ]
-    full = full or [index for index, row in enumerate(rows) if any(row)]
+    full = _full_rows(rows, width)
     if not full:
         return Header(None, len(rows))
     body = [rows[index] for index in full[1:]]
-    valued = [column for column in range(width) if _holds_values(body[-30:], column)]
-    named = _row_with_names(rows, full, valued, options)
-    top = _fullest_of_stacked(rows, full, valued) if named is None else named
+    value_columns = [column for column in range(width) if _holds_values(body[-30:], column)]
+    named = _row_with_names(rows, full, value_columns, options)
+    top = _fullest_of_stacked(rows, full, value_columns) if named is None else named
     below = [rows[index] for index in full if index > top and rows[index] != rows[top]]
     if options.header is not None:
         is_header = options.header
     elif options.schema and all(position(c.name) is not None for c in options.schema.columns):
         is_header = named is not None
     else:
-        is_header = named is not None or _reads_as_names(rows[top], below, valued)
+        is_header = named is not None or _reads_as_names(rows[top], below, value_columns)
     if not is_header:
         whole = (index for index, row in enumerate(rows) if len(row) == width and _is_data(row))
         return Header(None, min(next(whole, full[0]), full[0]))
-    has_units = top + 2 < len(rows) and _reads_as_units(rows[top + 1], valued)
-    return Header(top, top + 1 + has_units)
+    under = rows[top + 1] if top + 2 < len(rows) else []
+    is_part_of_header = _is_ruling(under) or _reads_as_units(under, value_columns)
+    return Header(top, top + 1 + is_part_of_header)
 
 
-def is_prose(cell: str) -> bool:
-    """Whether a cell that is alone in its row reads as a title or a remark."""
-    return bool(_NOTE.match(cell) or re.search(r"[^\W\d].*[\s:]|\s.*[^\W\d]", cell.strip()))
-
-
-def is_value(cell: str) -> bool:
-    return bool(_VALUE.fullmatch(cell))
-
-
-def cell_at(row: Row, column: int) -> str:
-    return row[column] if column < len(row) else ""
+def _full_rows(rows: Sequence[Row], width: int) -> list[int]:
+    """Those with enough cells to be the header or data; failing any, all that are not blank."""
+    used = sum(any(cell_at(row, column) for row in rows[1:] or rows) for column in range(width))
+    full = [
+        index
+        for index, row in enumerate(rows)
+        if _filled(row) > used / 2 and (len(row) >= width or not COMMENT.match(row[0]))
+        if len(row) >= min(used, width - 1) and _filled(row) >= min(used, 2)
+    ]
+    return full or [index for index, row in enumerate(rows) if any(row)]
 
 
 def _filled(row: Row) -> int:
@@ -84,7 +73,7 @@ def _holds_values(rows: Sequence[Row], column: int) -> bool:
 
 
 def _row_with_names(
-    rows: Sequence[Row], full: list[int], valued: list[int], options: Options
+    rows: Sequence[Row], full: list[int], value_columns: list[int], options: Options
 ) -> int | None:
     """The row that holds the most of the expected names, if any does before the data starts."""
     expected = {loosely(name) for name in options.expected_names}
@@ -93,58 +82,66 @@ def _row_with_names(
     counts = {}
     for index in full[:20] if expected else []:
         counts[index] = len(expected.intersection(map(loosely, rows[index])))
-        if valued and all(is_value(cell_at(rows[index], column)) for column in valued):
+        if value_columns and all(
+            is_value(cell_at(rows[index], column)) for column in value_columns
+        ):
             break
     best = max(counts, key=lambda index: (counts[index], _filled(rows[index])), default=None)
     if best is None or not counts[best]:
         return None
-    is_among_values = best != full[0] and any(is_value(cell_at(rows[best], c)) for c in valued)
+    is_among_values = best != full[0] and any(
+        is_value(cell_at(rows[best], c)) for c in value_columns
+    )
     return None if is_among_values and counts[best] < 2 else best
 
 
-def _fullest_of_stacked(rows: Sequence[Row], full: list[int], valued: list[int]) -> int:
+def _fullest_of_stacked(rows: Sequence[Row], full: list[int], value_columns: list[int]) -> int:
     """Of the rows of words above the first values, the fullest; group names leave gaps."""
     stacked = full[:1]
     for index in full[1:5]:
-        if not valued or not all(_is_word(cell_at(rows[index], column)) for column in valued):
+        if not value_columns or not all(
+            _is_word(cell_at(rows[index], column)) for column in value_columns
+        ):
             break
         stacked.append(index)
     # Only the first column may be nameless: it is an index.
     return max(stacked, key=lambda index: _filled(rows[index][1:]))
 
 
-def _reads_as_names(row: Row, below: Sequence[Row], valued: list[int]) -> bool:
+def _reads_as_names(row: Row, below: Sequence[Row], value_columns: list[int]) -> bool:
     if not below:
         return not any(map(is_value, row))
-    tops = [cell_at(row, column) for column in valued]
+    tops = [cell_at(row, column) for column in value_columns]
     recurring = sum(
         any(cell == cell_at(other, column) for other in below)
         for column, cell in enumerate(row)
         if _is_word(cell)
     )
-    if not valued:
+    if not value_columns:
         return recurring < max(1, _filled(row) / 2)
     if words := sum(map(_is_word, tops)):
         return words > recurring or words == len(tops)  # or else a stray word in the first row
     if recurring:
         return False
-    years_below = all(_YEAR.fullmatch(cell_at(below[0], column)) for column in valued)
+    years_below = all(_YEAR.fullmatch(cell_at(below[0], column)) for column in value_columns)
     if all(map(_YEAR.fullmatch, tops)) and not years_below:
         return True
     is_numbered = len(tops) > 1 and tops == [str(number) for number in range(len(tops))]
-    return is_numbered and not all(cell_at(other, c).isdigit() for other in below for c in valued)
+    return is_numbered and not all(
+        cell_at(other, c).isdigit() for other in below for c in value_columns
+    )
 
 
-def _reads_as_units(row: Row, valued: list[int]) -> bool:
-    """Short words over the numbers and nothing over the text, or a rule drawn under the names."""
-    if (
-        row
-        and re.fullmatch(r"[-=:+]*---[-=:+]*", "".join(row))
-        and all("--" in c for c in row if c)
-    ):
-        return True
-    over_values = [cell_at(row, column) for column in valued]
-    over_text = [cell for column, cell in enumerate(row) if column not in valued]
+def _is_ruling(row: Row) -> bool:
+    """A line drawn under the names."""
+    is_drawn = re.fullmatch(r"[-=:+]*---[-=:+]*", "".join(row))
+    return bool(is_drawn) and all("--" in cell for cell in row if cell)
+
+
+def _reads_as_units(row: Row, value_columns: list[int]) -> bool:
+    """Short words over the numbers, and nothing over the text."""
+    over_values = [cell_at(row, column) for column in value_columns]
+    over_text = [cell for column, cell in enumerate(row) if column not in value_columns]
     return (
         any(map(_is_word, over_values))
         and not any(is_value(cell) or len(cell) > 16 for cell in over_values)

@@ -8,19 +8,20 @@ from pathlib import Path
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.table.files.sources import Source, files_of
+from plaintree.table.files.formats.parquet import parquet_shape
+from plaintree.table.files.paths import FilePath, files_of
 
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 _BYTES_PER_ROW = 48  # its target, its weight, and its place in the grower's lists
 _BYTES_PER_TEXT_BYTE = 2
 
 
-def refuse_too_large(source: Source) -> None:
+def refuse_too_large(path: FilePath) -> None:
     """The estimate errs on the low side, so that no table that would fit is refused."""
-    needed, memory = sum(map(_least_memory, files_of(source))), memory_size()
+    needed, memory = sum(map(_least_memory, files_of(path))), memory_size()
     if needed > memory:
         raise DataError(
-            f"Fitting {os.fspath(source)} takes at least {needed / 1e9:,.1f} GB of memory, and "
+            f"Fitting {os.fspath(path)} takes at least {needed / 1e9:,.1f} GB of memory, and "
             f"there are {memory / 1e9:,.1f} GB. Fit with --cluster local (in Python, "
             "plaintree.fit(..., cluster='local')), which works through it a part at a time."
         )
@@ -34,23 +35,10 @@ def memory_size() -> float:
 
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
         limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    for path in _CONTAINER_LIMITS:
+    for file in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+            limits.append(int(Path(file).read_text()))
     return min(limit for limit in limits if limit > 0)
-
-
-def parquet_shape(file: str) -> tuple[int, pl.Schema] | None:
-    """The rows and columns, from the footer alone. None unless it is a sound Parquet file."""
-    if not os.path.isfile(file):
-        return None
-    with suppress(OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        with open(file, "rb") as stream:
-            if stream.read(4) != b"PAR1":
-                return None
-        scan = pl.scan_parquet(Path(file).absolute(), glob=False, hive_partitioning=False)
-        return scan.select(pl.len()).collect().item(), scan.collect_schema()
-    return None
 
 
 def _least_memory(file: str) -> int:

@@ -24,13 +24,19 @@ def tidied(text: pl.Series) -> pl.Series:
     return plain.str.replace_all(r"\s+", " ").str.strip_chars()
 
 
+def are_clean(distinct: pl.Series) -> bool:
+    """A quick test that spares most columns `read_levels`: plain words, different in any case."""
+    if len(distinct) > FEW_LEVELS:
+        return False
+    keys = {text.lower() for text in distinct if _PLAIN_WORDS.fullmatch(text) and text not in GAPS}
+    return len(keys - {"true", "false"}) == len(distinct)
+
+
 def read_levels(
     cells: pl.Series, missing: Collection[str], allow_booleans: bool
 ) -> tuple[pl.Series, Spelling]:
     """Merge the spellings of each level into its commonest one."""
     counts = cells.drop_nulls().alias("text").value_counts(name="rows")
-    if counts.height <= FEW_LEVELS and _are_clean(counts["text"].to_list(), missing):
-        return cells, Spelling()
     tidy = tidied(counts["text"])
     gaps = GAPS - {"NA"} if _is_code_among_codes(tidy) else GAPS
     is_gap = tidy.is_in([*gaps, *missing]) | _same_number(tidy, missing)
@@ -39,7 +45,15 @@ def read_levels(
     if allow_booleans and counts.height and counts["key"].is_in(["true", "false"]).all():
         values = cells.replace_strict(counts["text"], counts["key"] == "true", default=None)
         return values, Spelling(missing=spelt_missing)
-    if tidy.equals(counts["text"]):
+    aliases = _aliases(counts, are_tidy=tidy.equals(counts["text"]))
+    if aliases or spelt_missing:
+        cells = cells.replace(dict(aliases) | dict.fromkeys(spelt_missing))
+    return cells, Spelling(aliases, spelt_missing)
+
+
+def _aliases(counts: pl.DataFrame, are_tidy: bool) -> tuple[tuple[str, str], ...]:
+    """Each text that is not the commonest spelling of its key, with that spelling."""
+    if are_tidy:
         counts = counts.with_columns(level="text")
     else:
         level = pl.col("text").str.replace_all("[\0\xa0]", " ").str.strip_chars()
@@ -50,10 +64,7 @@ def read_levels(
         counts = counts.sort(rows, ~shouts, "level", descending=[True, True, False])
         counts = counts.with_columns(pl.col("level").first().over("key"))
     merged = counts.filter(pl.col("text") != pl.col("level")).sort("text")
-    aliases = tuple(zip(merged["text"], merged["level"], strict=True))
-    if aliases or spelt_missing:
-        cells = cells.replace(dict(aliases) | dict.fromkeys(spelt_missing))
-    return cells, Spelling(aliases, spelt_missing)
+    return tuple(zip(merged["text"], merged["level"], strict=True))
 
 
 def match_levels(
@@ -91,12 +102,6 @@ def match_levels(
 
 def parse_booleans(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
-
-
-def _are_clean(texts: list[str], missing: Collection[str]) -> bool:
-    """A quick test that spares most columns the rest: plain words, different in any case."""
-    keys = {text.lower() for text in texts if _PLAIN_WORDS.fullmatch(text) and text not in GAPS}
-    return not missing and len(keys - {"true", "false"}) == len(texts)
 
 
 def _keys(tidy: pl.Series) -> pl.Series:

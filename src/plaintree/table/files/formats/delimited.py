@@ -2,36 +2,49 @@
 
 import csv
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.table.files.dialect import BLANKS, Dialect, lines_of
-from plaintree.table.files.layout import Grid
+from plaintree.table.files.formats.decoding import Block, lines_of
+from plaintree.table.files.formats.dialect import BLANKS, Dialect, find_dialect
+from plaintree.table.files.layout import tables_in
+from plaintree.table.files.layout.grid import Grid
+from plaintree.table.files.options import Options
+from plaintree.table.files.raw import RawTable
 
 _END = "\x1e"  # a last line, which a quote that is still open swallows
 
 
+def read_delimited(
+    first: Block, rest: Iterator[Block], file: str, options: Options
+) -> Iterator[RawTable]:
+    dialect, width = find_dialect(first.text, options)
+    for table in tables_in(grids(chain([first], rest), dialect, width, file), width, options):
+        yield replace(table, format=dialect.name, separator=dialect.separator)
+
+
 def grids(
-    blocks: Iterable[tuple[str, bool]], dialect: Dialect, width: int, file: str, line: int = 1
+    blocks: Iterable[Block], dialect: Dialect, width: int, file: str, line: int = 1
 ) -> Iterator[Grid]:
-    """A grid for each block of text. `width` is the length of an ordinary row."""
+    """A grid for each block, the first of which starts at `line`. A row has `width` cells."""
     unfinished = ""
-    for block, is_last in blocks:
-        text = unfinished + block
-        if regular := _split_regular(text, dialect, width, line, is_last):
+    for text, is_last in blocks:
+        block = Block(unfinished + text, is_last)
+        if regular := _split_regular(block, dialect, width, file, line):
             (grid, line), unfinished = regular, ""
         else:
-            grid, line, unfinished = _split_any(text, dialect, width, line, is_last, file)
+            grid, line, unfinished = _split_any(block, dialect, width, file, line)
         yield grid
 
 
 def _split_regular(
-    text: str, dialect: Dialect, width: int, line: int, is_last: bool
+    block: Block, dialect: Dialect, width: int, file: str, line: int
 ) -> tuple[Grid, int] | None:
-    """The fast way, for a block in which every row is whole."""
-    separator = dialect.separator
+    """The fast way, for a block in which every row is whole: the grid, and the next line."""
+    text, separator = block.text, dialect.separator
     if separator == BLANKS or dialect.escape or dialect.padded or width == 1:
         return None
     if not separator.isascii() or ("\r" in text and text.count("\r") != text.count("\r\n")):
@@ -63,14 +76,15 @@ def _split_regular(
     if is_quoted and text.count("\n", 0, -1) >= frame.height:
         breaks = within_cells("\n")
         lines, following = lines + breaks.cum_sum() - breaks, following + int(breaks.sum())
-    return Grid(frame, lines, pl.repeat(width, frame.height, eager=True), is_last), following
+    sizes = pl.repeat(width, frame.height, eager=True)
+    return Grid(frame, lines, sizes, file, is_last=block.is_last), following
 
 
 def _split_any(
-    text: str, dialect: Dialect, width: int, line: int, is_last: bool, file: str
+    block: Block, dialect: Dialect, width: int, file: str, line: int
 ) -> tuple[Grid, int, str]:
     """The grid, the next line's number, and any last row that goes on in the next block."""
-    lines = list(lines_of(text))
+    lines = list(lines_of(block.text))
     reader = dialect.reader(chain(lines, [_END]))
     rows, numbers, done = [], [], 0
     try:
@@ -82,21 +96,24 @@ def _split_any(
             rows.append(row)
             numbers.append(line + done)
             done = reader.line_num
-        if is_last and done < len(lines):
+        if block.is_last and done < len(lines):
             raise csv.Error
     except csv.Error:
         raise DataError(
             f"{file}: line {line + done} opens a quote that is not closed, or holds a cell of more "
             f"than {csv.field_size_limit():,} characters. Mend the line; the file may be cut short."
         ) from None
-    sizes = [len(row) for row in rows]
-    kept = min(max([width, *sizes[:100]]), 2 * width + 10)  # a header may be longer than its rows
+    sizes = pl.Series([len(row) for row in rows], dtype=pl.Int64)
+    starts = pl.Series(numbers, dtype=pl.Int64)
+    grid = Grid(_padded(rows, width), starts, sizes, file, is_last=block.is_last)
+    return grid, line + done, "".join(lines[done:])
+
+
+def _padded(rows: list[list[str]], width: int) -> pl.DataFrame:
+    """Rows of any length as a frame, with nulls for empty cells."""
+    longest = max([width, *map(len, rows[:100])])  # a header may be longer than its rows
+    kept = min(longest, 2 * width + 10)
     padded = (row if len(row) == kept else (row + [""] * kept)[:kept] for row in rows)
     columns = list(zip(*padded, strict=True)) or [()] * kept
-    frame = pl.DataFrame(
-        pl.Series(str(index), column, pl.String) for index, column in enumerate(columns)
-    ).select(pl.when(pl.all() != "").then(pl.all()))
-    grid = Grid(
-        frame, pl.Series(numbers, dtype=pl.Int64), pl.Series(sizes, dtype=pl.Int64), is_last
-    )
-    return grid, line + done, "".join(lines[done:])
+    frame = pl.DataFrame(pl.Series(str(i), column, pl.String) for i, column in enumerate(columns))
+    return frame.select(pl.when(pl.all() != "").then(pl.all()))

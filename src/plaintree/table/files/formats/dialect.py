@@ -1,15 +1,15 @@
 """Which characters part and quote the cells of delimited text."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
 from plaintree.phrases import loosely
+from plaintree.table.files.formats.decoding import lines_of
 from plaintree.table.files.options import Options
 
 SAMPLE_LINES = 200
@@ -45,39 +45,36 @@ class Dialect(NamedTuple):
         )
 
 
-def lines_of(text: str) -> Iterator[str]:
-    """Lines with their ends, of any of the three kinds."""
-    return io.StringIO(text, newline="")
-
-
 def find_dialect(text: str, options: Options) -> tuple[Dialect, int]:
     """The dialect under which most of the first rows are equally long, and that length."""
     lines = list(islice(lines_of(text[: 1 << 20]), SAMPLE_LINES))
     sample = "".join(lines)
-    declared = re.match(r'"?sep=([^"\r\n])"?\s', sample)
-    separator = options.separator or (declared[1] if declared else None)
-    names = options.expected_names
-    if not separator and len(names) == 1 and _is_one_column(lines, names[0], options):
-        separator = NO_SEPARATOR
-    dialects = [_with_quoting(mark, sample) for mark in ([separator] if separator else _NAMES)]
-    fits = {dialect: _fit(dialect, lines) for dialect in dialects}
-    best = dialects[0]
-    if not separator:
-        *marked, blanks = dialects
-        best = max(marked, key=lambda dialect: fits[dialect].share)
-        is_aligned = len(re.findall(r"(?m)^.*?\d  +-?\d", sample)) > len(lines) / 2
-        rival = 0 if is_aligned and best.separator == "\t" else fits[best].share
-        if rival < 0.5 and fits[blanks].share > max(0.6, rival) and fits[blanks].is_plausible:
-            best = blanks
-        elif fits[best].share < 0.5 and fits[best].first == 1 and fits[best].rows < 2:
-            best = _with_quoting(NO_SEPARATOR, sample)
-            return best, 1
-    return best, fits[best].width
+    if separator := _stated_separator(lines, options):
+        dialect = _with_quoting(separator, sample)
+        return dialect, _fit(dialect, lines).width
+    *marked, blanks = (_fit(_with_quoting(mark, sample), lines) for mark in _NAMES)
+    best = max(marked, key=lambda fit: fit.share)
+    is_aligned = len(re.findall(r"(?m)^.*?\d  +-?\d", sample)) > len(lines) / 2
+    is_doubtful = best.share < 0.5 or (is_aligned and best.dialect.separator == "\t")
+    if is_doubtful and blanks.share > 0.6 and blanks.is_plausible:
+        best = blanks
+    elif best.share < 0.5 and best.first == 1 and best.rows < 2:
+        return _with_quoting(NO_SEPARATOR, sample), 1
+    return best.dialect, best.width
 
 
-def _is_one_column(lines: list[str], name: str, options: Options) -> bool:
-    """Under the only name that a model needs, "1,5" is one cell."""
-    return bool(options.schema) and loosely(lines[0].replace('"', "")) == loosely(name)
+def _stated_separator(lines: list[str], options: Options) -> str | None:
+    """By the user, by a first line such as Excel's `sep=;`, or by the model."""
+    if options.separator:
+        return options.separator
+    if declared := re.match(r'"?sep=([^"\r\n])"?\s', lines[0]):
+        return declared[1]
+    # Under the only name that a model needs, "1,5" is one cell.
+    if options.schema and [*map(loosely, options.expected_names)] == [
+        loosely(lines[0].replace('"', ""))
+    ]:
+        return NO_SEPARATOR
+    return None
 
 
 def _with_quoting(separator: str, sample: str) -> Dialect:
@@ -95,9 +92,12 @@ def _with_quoting(separator: str, sample: str) -> Dialect:
 
 
 class _Fit(NamedTuple):
+    """How evenly a dialect cuts the first rows."""
+
+    dialect: Dialect
     width: int  # the commonest length of a row, if any has several cells
     rows: int  # of that length
-    share: float
+    share: float  # of all rows
     first: int  # the first row's length
 
     @property
@@ -115,6 +115,6 @@ def _fit(dialect: Dialect, lines: list[str]) -> _Fit:
     rows = [row for row in rows if not row[0].startswith("#")] or rows
     lengths = Counter(len(row) for row in rows if len(row) > 1)
     if not lengths:
-        return _Fit(1, 0, 0.0, 1)
+        return _Fit(dialect, 1, 0, 0.0, 1)
     width = max(lengths, key=lambda length: (lengths[length], length))
-    return _Fit(width, lengths[width], lengths[width] / len(rows), len(rows[0]))
+    return _Fit(dialect, width, lengths[width], lengths[width] / len(rows), len(rows[0]))

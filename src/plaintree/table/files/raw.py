@@ -1,4 +1,4 @@
-"""A file's cells before they are given a meaning, and how messages speak of them."""
+"""A file's table before its columns have a meaning, and how messages point into it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,8 @@ import polars as pl
 
 from plaintree.errors import DataError
 from plaintree.phrases import shown, some
+
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 class Origin(NamedTuple):
@@ -19,21 +21,27 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cells:
+class RawTable:
     """Named columns: text as it stands in the file, or typed where the format has types."""
 
     frame: pl.DataFrame
     origins: tuple[Origin, ...]
-    form: str  # "comma-separated", "Parquet"
+    format: str  # "comma-separated", "Parquet"
     notes: tuple[str, ...] = ()
     has_header: bool = True
     is_typed: bool = False  # the format tells numbers from text, so "12" is meant as text
     categorical: frozenset[str] = frozenset()  # columns that the file itself declares so
-    separator: str = ""
+    separator: str = ","  # hints at the decimal mark; formats that have none write a point
 
     @property
     def file(self) -> str:
         return self.origins[0].file
+
+    @property
+    def unsplittable(self) -> list[str]:
+        """The columns of lists or bytes."""
+        types = self.frame.schema.items()
+        return [name for name, dtype in types if dtype.is_nested() or dtype == pl.Binary]
 
     def place(self, row: int) -> str:
         """Where a row is: "line 12", with its file if there are several."""
@@ -50,7 +58,12 @@ class Cells:
         return some((f"{shown(text[r])} in {self.place(r)}" for r in rows[:3]), len(rows))
 
 
-def aligned(part: Cells, first: Cells) -> Cells:
+def row_numbers(count: int, start: int = 0) -> pl.Series:
+    """Counted from 1, for rows that follow `start` others."""
+    return pl.int_range(start + 1, start + count + 1, eager=True)
+
+
+def aligned(part: RawTable, first: RawTable) -> RawTable:
     """A later part of a table, with its columns in the order of the first."""
     if odd := sorted(set(part.frame.columns) ^ set(first.frame.columns)):
         raise DataError(
@@ -60,7 +73,7 @@ def aligned(part: Cells, first: Cells) -> Cells:
     return replace(part, frame=pl.DataFrame([part.frame[name] for name in first.frame.columns]))
 
 
-def joined(parts: Sequence[Cells]) -> Cells:
+def joined(parts: Sequence[RawTable]) -> RawTable:
     """Batches, of one file or several, as one table."""
     first = parts[0]
     frames = [aligned(part, first).frame for part in parts]

@@ -5,12 +5,21 @@ import math
 import numpy as np
 import polars as pl
 
+from plaintree.phrases import some
+from plaintree.table.files.raw import RawTable
+
 _LABEL = r"(?i)\b(?:(?:sub-?)?totals?|(?:zwischen)?summe|gesamt)\b"
 _LABELLED_COLUMNS = 3
 
 
-def rows_of_totals(frame: pl.DataFrame) -> list[int]:
-    return _subtotals(frame) or [frame.height - 1] * _ends_with_totals(frame)
+def without_totals(frame: pl.DataFrame, table: RawTable) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """The typed `frame` of a table without such rows, and a note on any that there were."""
+    rows = _subtotals(frame) or ([frame.height - 1] if _ends_with_totals(frame) else [])
+    if not rows:
+        return frame, ()
+    places, verb = some(map(table.place, rows[:4]), len(rows)), "add" if rows[1:] else "adds"
+    kept = frame.filter(~pl.int_range(frame.height, eager=True).is_in(rows))
+    return kept, (f"Skipped {places}, which {verb} up other rows.",)
 
 
 def _subtotals(frame: pl.DataFrame) -> list[int]:

@@ -14,6 +14,7 @@ _MONTH = "|".join(_MONTH_NUMBERS)
 _CLOCK = (
     r":(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)? ?(?<half>[ap])?(?:\.?m\.?)?"
 )
+# Its three parts, a, b and c, are the day, the month and the year in some order.
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?<a>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?<mark>[-/. ]) ?"
@@ -38,6 +39,7 @@ _RESPELLINGS = {
     r"(\d \d\d?) ?([ap]m)$": "$1:00 $2",
 }
 SPELLED_OUT = "spelled-out dates"
+TIME_FORM = "%H:%M:%S"
 FORMS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%Y/%m/%d"}
 
 
@@ -91,10 +93,8 @@ def parse_dates(text: pl.Series, is_past: bool = False) -> dict[str, pl.Series]:
     distinct = text.drop_nulls().unique()
     usual = _respelled(distinct)
     is_date = _is_date(usual)
-    distinct, parts = (
-        distinct.filter(is_date),
-        usual.filter(is_date).str.extract_groups(_DATE).struct.unnest(),
-    )
+    distinct = distinct.filter(is_date)
+    parts = usual.filter(is_date).str.extract_groups(_DATE).struct.unnest()
     latest = f"{date.today():%y}" if is_past else "68"  # as strptime has it
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     year_leads, month_leads = a.str.contains(r"^\d{4}"), a.str.contains("^[a-z]")

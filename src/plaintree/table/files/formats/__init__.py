@@ -1,0 +1,106 @@
+"""Open files, tell each one's format by its content, and read it as raw tables."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from plaintree.errors import DataError
+from plaintree.table.files.formats.arff import ARFF_START, read_arff
+from plaintree.table.files.formats.decoding import Decoder
+from plaintree.table.files.formats.delimited import read_delimited
+from plaintree.table.files.formats.json_rows import JSON_START, read_json_array, read_json_lines
+from plaintree.table.files.formats.parquet import PARQUET_START, read_parquet
+from plaintree.table.files.options import Options
+from plaintree.table.files.paths import STANDARD_INPUT, FilePath, files_of
+from plaintree.table.files.raw import RawTable, reason
+
+_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MARKUP_START = re.compile(r"(?i)\s*<(\?xml|!doctype|html)")
+
+
+def read_raw(
+    path: FilePath, options: Options, whole: bool, may_be_empty: bool = False
+) -> Iterator[RawTable]:
+    """The rows of all the files, in batches, none empty. With `whole`, they need not be small."""
+    problem = None
+    has_rows = False
+    for each in files_of(path):
+        file = "standard input" if each == STANDARD_INPUT else each
+        problem = problem or DataError(f"{file} has a header but no rows of data.")
+        try:
+            for table in _read_file(each, file, options, whole):
+                if table.frame.height:
+                    has_rows = True
+                    yield table
+                elif not table.has_header:
+                    problem = DataError(f"{file} is empty.")
+        except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+            raise DataError(f"{file} is damaged or cut short: {reason(error)}.") from None
+        except OSError as error:
+            raise DataError(f"{file} cannot be read: {error.strerror or reason(error)}.") from None
+    if problem and not (has_rows or may_be_empty):
+        raise problem
+
+
+def _read_file(path: str, file: str, options: Options, whole: bool) -> Iterator[RawTable]:
+    with ExitStack() as stack:
+        stream = (
+            _standard_input() if path == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
+        )
+        is_plain_file = path != STANDARD_INPUT and os.path.isfile(path)
+        for signature, unpack in _UNPACKERS.items():
+            if re.match(signature, stream.peek(8)):
+                stream, is_plain_file = stack.enter_context(unpack(stream)), False
+        start = stream.peek(8)[:8]
+        if start.startswith(_WORKBOOK_STARTS):
+            from plaintree.table.files.formats.workbook import read_workbook
+
+            yield read_workbook(stream.read(), file, options)
+        elif options.sheet is not None:
+            raise DataError(f"{file} is not an Excel workbook, so it has no sheet to pick.")
+        elif PARQUET_START.match(start):
+            content = Path(path).absolute() if is_plain_file else stream.read()
+            yield from read_parquet(content, file, whole)
+        else:
+            yield from _read_text(stream, file, options)
+
+
+def _standard_input() -> Any:
+    stream: Any = sys.stdin.buffer
+    return stream if hasattr(stream, "peek") else io.BufferedReader(stream)
+
+
+def _read_text(stream: IO[bytes], file: str, options: Options) -> Iterator[RawTable]:
+    decoder = Decoder(file, options.encoding)
+    rest = decoder.blocks(stream)
+    first = next(rest)
+    if not first.text or first.text.isspace():
+        raise DataError(f"{file} is empty.")
+    if _MARKUP_START.match(first.text):
+        raise DataError(f"{file} is a web page or XML, not a table. Save the table in it as CSV.")
+    if ARFF_START.match(first.text):
+        tables = read_arff(first, rest, file, options)
+    elif not (json_start := JSON_START.match(first.text)):
+        tables = read_delimited(first, rest, file, options)
+    elif json_start["array"]:
+        tables = read_json_array(chain([first], rest), file)
+    else:
+        tables = read_json_lines(chain([first], rest), file, options)
+    for table in tables:
+        yield replace(table, notes=decoder.notes + table.notes)

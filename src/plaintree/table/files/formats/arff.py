@@ -1,0 +1,43 @@
+"""Weka's ARFF: a list of attributes, then comma-separated rows."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+from plaintree.errors import DataError
+from plaintree.phrases import shown, some
+from plaintree.table.files.formats.decoding import Block
+from plaintree.table.files.formats.delimited import grids
+from plaintree.table.files.formats.dialect import Dialect
+from plaintree.table.files.layout import tables_in
+from plaintree.table.files.layout.columns import Layout
+from plaintree.table.files.names import repeated
+from plaintree.table.files.options import Options
+from plaintree.table.files.raw import RawTable
+
+ARFF_START = re.compile(r"(?i)(?:\s*%[^\n]*\n)*+\s*@relation\b")
+
+_ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S)""")
+_COMMENT = re.compile(r"(?m)^[ \t]*%.*")
+
+
+def read_arff(
+    first: Block, rest: Iterator[Block], file: str, options: Options
+) -> Iterator[RawTable]:
+    if not (mark := re.search(r"(?im)^\s*@data\b.*\n?", first.text)):
+        raise DataError(f"{file} has no @data line; the ARFF file may be cut short.")
+    head, data = first.text[: mark.end()], first.text[mark.end() :]
+    attributes = [("".join(name), kind) for *name, kind in _ATTRIBUTE.findall(head)]
+    names, width = [name for name, _ in attributes], len(attributes)
+    if twice := repeated(names):
+        raise DataError(f"{file} has a duplicate column name: {some(map(shown, twice))}.")
+    if not names or re.search(r"(?m)^\s*\{", data):
+        raise DataError(f"{file} is sparse ARFF, or has no attributes. Save it as CSV.")
+    dialect = Dialect(",", "'" if data.count("'") > data.count('"') else '"', "\\", padded=True)
+    blocks = chain([Block(data, first.is_last)], rest)
+    uncommented = (Block(_COMMENT.sub("", text), is_last) for text, is_last in blocks)
+    rows = grids(uncommented, dialect, width, file, line=head.count("\n") + 1)
+    nominal = frozenset(name for name, kind in attributes if kind == "{")
+    for table in tables_in(rows, width, options, Layout(dict(enumerate(names)), width)):
+        yield replace(table, format="ARFF", has_header=True, categorical=nominal)

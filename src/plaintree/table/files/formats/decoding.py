@@ -1,0 +1,101 @@
+"""Bytes become text, a block of whole lines at a time."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from plaintree.errors import DataError
+
+BLOCK_BYTES = 1 << 23
+TAIL_BYTES = 1 << 16  # the last block is never shorter, so that it holds the whole footer
+LONGEST_LINE = 1 << 26
+
+# What Windows, spreadsheets and databases write, with one code page for each script: a few accents
+# cannot tell cp1250 from the far commoner cp1252.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949"),
+]
+
+
+class Block(NamedTuple):
+    """Whole lines of a file."""
+
+    text: str
+    is_last: bool
+
+
+class Decoder:
+    """Reads one file. Unless it is given, the first block that is not ASCII tells the encoding."""
+
+    def __init__(self, file: str, encoding: str | None) -> None:
+        self._file, self._encoding = file, encoding
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if codecs.lookup(self._encoding or "utf-8").name.startswith("utf-8"):
+            return ()
+        return (f"Read the text as {self._encoding}; if letters look wrong, set --encoding.",)
+
+    def blocks(self, stream: IO[bytes]) -> Iterator[Block]:
+        unfinished = ""
+        for index, (text, is_last) in enumerate(self._decoded(stream)):
+            text = unfinished + text if index else text.removeprefix("\ufeff")
+            if is_last:
+                yield Block(text.removesuffix("\x1a"), True)  # DOS marks a file's end so
+                return
+            if end := text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1:
+                yield Block(text[:end], False)
+            elif len(text) > LONGEST_LINE:
+                raise DataError(
+                    f"{self._file} has a line of more than 64 MB, so it is not a table."
+                )
+            unfinished = text[end:]
+
+    def _decoded(self, stream: IO[bytes]) -> Iterator[tuple[str, bool]]:
+        decoder = None
+        for data, is_last in _chunks(stream):
+            if not self._encoding and data.isascii() and b"\0" not in data:
+                yield data.decode(), is_last
+                continue
+            self._encoding = self._encoding or self._detect(data)
+            decoder = decoder or codecs.getincrementaldecoder(self._encoding)()
+            try:
+                yield decoder.decode(data, is_last), is_last
+            except UnicodeError:
+                raise DataError(
+                    f"{self._file} is not {self._encoding} text throughout, or is cut short. "
+                    "Name its encoding with --encoding, or save it as UTF-8."
+                ) from None
+
+    def _detect(self, data: bytes) -> str:
+        from chardet import detect
+
+        encoding = detect(
+            data,
+            max_bytes=len(data),
+            include_encodings=_ENCODINGS,
+            no_match_encoding="utf-8",
+            compat_names=False,
+        )["encoding"]
+        if not encoding:
+            raise DataError(
+                f"{self._file} is a binary file, not a table that plaintree reads. Save it as CSV, "
+                "Parquet, Excel, JSON Lines or ARFF; if it is text, name its encoding with "
+                "--encoding."
+            )
+        return encoding
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """Lines with their ends, of any of the three kinds."""
+    return io.StringIO(text, newline="")
+
+
+def _chunks(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
+    data = stream.read(BLOCK_BYTES)
+    while len(following := stream.read(BLOCK_BYTES)) >= min(TAIL_BYTES, BLOCK_BYTES):
+        yield data, False
+        data = following
+    yield data + following, True

@@ -1,0 +1,108 @@
+"""Which rows of a grid are the table's: not blank lines, comments, repeated headers or a footer."""
+
+import re
+
+import polars as pl
+
+from plaintree.errors import DataError
+from plaintree.table.files.layout.columns import Layout
+from plaintree.table.files.layout.grid import Grid, Row, cell_at, count_filled, is_prose, is_value
+
+TAIL_ROWS = 50
+FEW_ROWS = 10
+
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal|average|mean):?")
+_REMARK = re.compile(r"(?i)[#*©(`]|(source|note|copyright|exported|generated|printed)s?\b")
+
+
+def find_rows(
+    grid: Grid, start: int, layout: Layout, keep_empty: bool
+) -> tuple[slice | pl.Series, list[int]]:
+    """Of the rows from `start` on: those of the table, and the others that are not blank."""
+    stop = _footer_start(grid, start, layout) if grid.is_last else grid.frame.height
+    body = range(start, stop)
+    blank = _rows_like(grid, layout, [])
+    foreign = _later_headings(grid, start, layout, blank)
+    for row in (~grid.sizes.is_between(layout.least, layout.width)).arg_true():
+        if row in body and row not in blank and row not in foreign:
+            if not "".join(grid.row(row)).startswith(("#", "//")):
+                raise grid.wrong_length(row, layout.width)
+            foreign.add(row)
+    kept = {row for row in blank if keep_empty and max(1, grid.sizes[row]) == layout.width}
+    skipped = sorted(row for row in foreign | (blank - kept) if row in body)
+    rows: slice | pl.Series = slice(start, stop)
+    if skipped:
+        every = pl.int_range(start, stop, eager=True)
+        rows = every.filter(~every.is_in(skipped))
+    for index in layout.unused:
+        if index < grid.frame.width and count_filled(grid.frame[:, index][rows]):
+            raise DataError(
+                f"{grid.file} has values in column {index + 1}, but no name for it. Add one."
+            )
+    return rows, [*(row for row in skipped if row not in blank), *range(stop, grid.frame.height)]
+
+
+def _later_headings(grid: Grid, start: int, layout: Layout, blank: set[int]) -> set[int]:
+    """The rows that repeat the header, and the titles above them."""
+    headers = _rows_like(grid, layout, layout.header) if layout.header else set()
+    headings = {row for row in headers if row >= start}
+    for header in sorted(headings):
+        for row in reversed(range(start, header)):
+            if row in headers or not (row in blank or _is_title(grid.row(row))):
+                break
+            headings.add(row)
+    return headings
+
+
+def _rows_like(grid: Grid, layout: Layout, cells: Row) -> set[int]:
+    """The rows that have these cells in the table's columns."""
+    wanted = {index: cell_at(cells, index) for index in layout.names}
+    rows = pl.int_range(grid.frame.height, eager=True)
+    for index, cell in wanted.items():
+        column = grid.frame.to_series(index)
+        column = column if len(rows) == len(column) else column.gather(rows)
+        rows = rows.filter((column.str.strip_chars() == cell).fill_null(not cell))
+        if len(rows) < FEW_ROWS:  # in a wide table, a call for each column would take long
+            found = ((row, grid.row(row)) for row in rows)
+            return {row for row, own in found if all(cell_at(own, i) == wanted[i] for i in wanted)}
+    return set(rows)
+
+
+def _is_title(row: Row) -> bool:
+    cells = [cell for cell in row if cell]
+    return len(cells) == 1 and is_prose(cells[0])
+
+
+def _footer_start(grid: Grid, start: int, layout: Layout) -> int:
+    """Where the totals and remarks at the end begin."""
+    stop, least = grid.frame.height, layout.least
+    for row in reversed(range(max(start, stop - TAIL_ROWS), stop)):
+        cells = grid.row(row)
+        filled = [cell for cell in cells[:least] if cell]
+        is_short = len(cells) < least
+        if layout.width == 1 and cells:
+            break
+        if not filled:
+            stop = row  # a blank row sets off whatever doubtful lines follow it
+        elif _is_footer(grid, row, start, filled, is_short):
+            stop = row if stop == row + 1 else stop
+        elif is_value(filled[0]) or not (is_short or _is_title(filled)):
+            break
+    return stop
+
+
+def _is_footer(grid: Grid, row: int, start: int, filled: list[str], is_short: bool) -> bool:
+    label = filled[0]
+    column = grid.frame[:, grid.row(row).index(label)][start:]
+    if row == start or (column.str.strip_chars() == label).sum() > 1:
+        return False
+    if _TOTAL.fullmatch(label):
+        return not any(cell and not is_value(cell) and cell != "-" for cell in filled[1:])
+    if len(filled) > 1:
+        return is_short and bool(_REMARK.match(label))
+    above = column.drop_nulls().head(5).to_list()[:-1]
+    is_among_values = bool(above) and all(is_value(cell.strip()) for cell in above)
+    if _REMARK.match(label):
+        return is_prose(label)
+    # Two words may be what is left of a row that was cut short.
+    return is_prose(label) and (is_among_values or (is_short and label.count(" ") > 1))

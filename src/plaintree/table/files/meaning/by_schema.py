@@ -1,0 +1,186 @@
+"""Read a table's columns as a model expects them, however this file spells them."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from plaintree.errors import DataError
+from plaintree.phrases import shown
+from plaintree.table.files.meaning import numerals
+from plaintree.table.files.meaning.ambiguity import settle
+from plaintree.table.files.meaning.column import Meaning, RawColumn
+from plaintree.table.files.meaning.trials import (
+    Trial,
+    plain_numbers,
+    try_booleans,
+    try_dates,
+    try_numbers,
+    try_times,
+)
+from plaintree.table.files.meaning.words import match_levels
+from plaintree.table.files.names import (
+    find_column,
+    match_names,
+    no_such_column,
+    position,
+    positional,
+)
+from plaintree.table.files.options import Options
+from plaintree.table.files.raw import Origin, RawTable
+from plaintree.table.schema import Column, Kind, Output, Schema
+
+
+class SchemaReader:
+    """Reads batch after batch as a model expects it. A file may not change its habits midway."""
+
+    def __init__(self, schema: Schema, options: Options) -> None:
+        self._schema, self._options = schema, options
+        self._habits: dict[tuple[str, str], str] = {}
+
+    def __call__(self, table: RawTable) -> pl.DataFrame:
+        """The frame with the model's columns typed and under its names, and the rest as it is."""
+        table = _named_by_position(table, self._schema)
+        known = self._find_inputs(table)
+        candidates = {name: self._read(table, name, column) for name, column in known.items()}
+        for name, column in self._find_targets(table, known).items():
+            try:
+                candidates[name], known[name] = self._read(table, name, column), column
+            except DataError:  # rows to score may hold anything in place of their answers
+                if self._options.target is not None:
+                    raise
+        candidates = {name: self._as_before(name, each, table) for name, each in candidates.items()}
+        meanings = settle(candidates, known, table, self._options)
+        for name, meaning in meanings.items():
+            _refuse_shares(meaning.values, name, known[name], table)
+            if meaning.habit:
+                self._habits[table.file, name] = meaning.habit
+        typed = {known[name].name: meaning.values for name, meaning in meanings.items()}
+        columns = {
+            known[name].name if name in known else name: table.frame[name]
+            for name in table.frame.columns
+        }
+        return pl.DataFrame(columns | typed)
+
+    def _read(self, table: RawTable, name: str, known: Column) -> list[Meaning]:
+        missing = *self._options.missing, *known.spelling.missing
+        return _as_known(RawColumn.of(table, name, missing), known)
+
+    def _find_inputs(self, table: RawTable) -> dict[str, Column]:
+        columns, names = self._schema.columns, table.frame.columns
+        found = match_names([column.name for column in columns], names)
+        if absent := [column.name for column in columns if column.name not in found]:
+            raise no_such_column(absent, table, sorted(set(names) - set(found.values())))
+        return {found[column.name]: column for column in columns}
+
+    def _find_targets(self, table: RawTable, inputs: dict[str, Column]) -> dict[str, Column]:
+        outputs = self._schema.outputs
+        spare = [name for name in table.frame.columns if name not in inputs]
+        found = match_names([output.name for output in outputs], spare)
+        if (target := self._options.target) is not None and target not in found:
+            name = find_column(target, table)
+            return {} if name in inputs else {name: _as_column(outputs[0])._replace(name=name)}
+        return {found[out.name]: _as_column(out) for out in outputs if out.name in found}
+
+    def _as_before(self, name: str, meanings: list[Meaning], table: RawTable) -> list[Meaning]:
+        if not (habit := self._habits.get((table.file, name))):
+            return meanings
+        if same := [meaning for meaning in meanings if meaning.habit in ("", habit)]:
+            return same
+        raise DataError(
+            f"{table.file}: column {shown(name)} cannot be read from {table.place(0)} on as it was "
+            "above. Say how the file is written with --dates or --decimal, or mend it."
+        )
+
+
+def read_texts(texts: dict[str, int], known: Column) -> pl.Series:
+    """The values of texts from a frame, each with its row, as if they stood in a file."""
+    frame = pl.DataFrame({known.name: list(texts)}, {known.name: pl.String})
+    origin = Origin("The table", pl.Series(list(texts.values())), "row")
+    read = SchemaReader(Schema((known,), (), named=True), Options())
+    return read(RawTable(frame, (origin,), "text", separator="")).to_series()
+
+
+def _as_known(column: RawColumn, known: Column) -> list[Meaning]:
+    wants_text = known.kind is Kind.CATEGORY and all(isinstance(x, str) for x in known.levels)
+    if wants_text or column.cells.dtype in (pl.Categorical, pl.Enum, pl.Null):
+        column = column.as_text()
+    if not column.is_text:
+        return [column.as_typed()]
+    match known.kind:
+        case Kind.CATEGORY:
+            levels = match_levels(column.cells, known.levels, known.spelling, column.missing)
+            return [Meaning(levels)]
+        case Kind.BOOLEAN:
+            return _without_strays(try_booleans(column)).fitting()
+        case Kind.DURATION:
+            return _without_strays(try_times(column)).fitting()
+        case Kind.DATE | Kind.DATETIME:
+            return _without_strays(try_dates(column, known.name)).fitting()
+    if plain := plain_numbers(column):
+        return [plain]
+    trial = _without_strays(try_numbers(column, known.spelling.form))
+    return trial.numbers_in(_expected_unit(trial.commonest_unit, known))
+
+
+def _without_strays(trial: Trial) -> Trial:
+    if trial.is_stray.any():
+        raise trial.stray_error("the model needs")
+    return trial
+
+
+def _expected_unit(found: str, known: Column) -> str:
+    if learnt := numerals.unit_of(known.spelling.form):
+        return found if found.endswith(learnt) or learnt.endswith(found) else learnt  # US$ is $
+    return "shares of 1" if found == "%" and -1 <= known.low <= known.high <= 1 else found
+
+
+def _refuse_shares(values: pl.Series, name: str, known: Column, table: RawTable) -> None:
+    """A spreadsheet shows 0.6 as 60%, and may save it as either."""
+    if numerals.unit_of(known.spelling.form) != "%" or not values.dtype.is_float():
+        return
+    raw, is_share = table.frame[name].alias(""), values.abs().is_between(0, 1, "none")
+    is_unlike = (
+        known.kind is Kind.INTEGER or known.low >= 1 or (values.count() >= 30 and known.high > 5)
+    )
+    if not (is_unlike and is_share.any() and (values.abs() <= 1).all()):
+        return
+    if not raw.cast(pl.String).str.contains("%").any():
+        raise DataError(
+            f"{table.file}: the model knows column {shown(name)} in %, but it has "
+            f"{table.cite(raw, is_share.fill_null(False))}. Write it with the sign: 60% for 0.6."
+        )
+
+
+def _as_column(output: Output) -> Column:
+    if output.classes is None:
+        return Column(output.name, spelling=output.spelling)
+    levels = tuple(output.classes.tolist())
+    if all(isinstance(level, bool) for level in levels):
+        kind = Kind.BOOLEAN
+    elif all(isinstance(level, int | float) for level in levels):
+        kind = Kind.NUMBER
+    else:
+        kind = Kind.DATE if output.classes.dtype.kind == "M" else Kind.CATEGORY
+    return Column(output.name, kind, levels, spelling=output.spelling)
+
+
+def _named_by_position(table: RawTable, schema: Schema) -> RawTable:
+    """Name the columns for a model that was fitted on an array, or on a file with no header."""
+    inputs = [column.name for column in schema.columns]
+    outputs = [output.name for output in schema.outputs]
+    width, names = table.frame.width, None
+    places = [position(name) for name in inputs]
+    if not schema.named and not set(inputs) <= set(table.frame.columns):
+        if width not in (len(inputs), len(inputs) + len(outputs)):
+            raise DataError(
+                f"{table.file} has {width} columns, and the model reads {len(inputs)} by position."
+            )
+        names = [*inputs, *outputs][:width]
+    elif not table.has_header and None not in places and width <= max(p or 0 for p in places):
+        # The target's column is left out, so those after it have moved up.
+        names = [name for name in map(positional, range(width + 1)) if name not in outputs][:width]
+    if names is None:
+        return table
+    return replace(
+        table, frame=table.frame.rename(dict(zip(table.frame.columns, names, strict=True)))
+    )

@@ -1,0 +1,87 @@
+"""One column of a raw table, and a way to read it."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from plaintree.errors import DataError
+from plaintree.phrases import shown
+from plaintree.table.files.gaps import GAPS_AMONG_VALUES
+from plaintree.table.files.meaning.words import tidied
+from plaintree.table.files.options import option
+from plaintree.table.files.raw import RawTable
+from plaintree.table.spelling import Spelling, numbers_among
+
+
+class Meaning(NamedTuple):
+    """One way to read a column. A column with several is ambiguous."""
+
+    values: pl.Series
+    spelling: Spelling = Spelling()
+    habit: str = ""  # the decimal mark or the order of dates that this reading rests on
+    remark: str = ""
+
+
+class RawColumn(NamedTuple):
+    """Its cells, and the table whose lines messages cite."""
+
+    table: RawTable
+    name: str
+    cells: pl.Series
+    missing: tuple[str, ...]  # marks of a gap besides the usual ones
+
+    @staticmethod
+    def of(table: RawTable, name: str, missing: Iterable[str]) -> "RawColumn":
+        cells = table.frame[name].alias("")  # polars would take * or ^a$ for a pattern
+        return RawColumn(table, name, cells, tuple(missing))
+
+    @property
+    def is_text(self) -> bool:
+        return self.cells.dtype == pl.String
+
+    def as_text(self) -> "RawColumn":
+        if not self.cells.dtype.is_float():
+            return self._replace(cells=self.cells.cast(pl.String))
+        return self._replace(cells=self.cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0"))
+
+    def as_typed(self) -> Meaning:
+        """The meaning of a column to which the file itself gives a type."""
+        values = self.cells
+        if values.dtype.is_decimal():
+            values = values.cast(pl.Float64)
+        elif values.dtype == pl.Time:
+            values = values.cast(pl.Duration("us"))
+        elif values.dtype in (pl.Categorical, pl.Enum) and self.missing:
+            values = values.cast(pl.String).replace(dict.fromkeys(self.missing))
+        return Meaning(self.checked(values) if values.dtype.is_numeric() else values)
+
+    def without_gaps(self, cells: pl.Series) -> tuple[pl.Series, Spelling]:
+        """Some of the cells, tidied, and null where they stand for a missing number or date."""
+        text = tidied(cells)
+        is_gap = text.str.to_lowercase().is_in(list(GAPS_AMONG_VALUES)) | text.is_in(self.missing)
+        is_gap = is_gap.fill_null(False)
+        marks = tuple(sorted(cells.filter(is_gap).unique()))
+        return text.set(is_gap, None), Spelling(missing=marks)
+
+    def checked(self, numbers: pl.Series) -> pl.Series:
+        """The column's numbers without those that the user calls missing, and never infinite."""
+        if codes := numbers_among(self.missing):
+            numbers = numbers.set(numbers.cast(pl.Float64).is_in(codes).fill_null(False), None)
+        if numbers.dtype.is_float() and largest_size(numbers) == math.inf:
+            is_infinite = numbers.is_infinite().fill_null(False)
+            raise self.error(
+                f"is infinite: it has {self.table.cite(self.cells, is_infinite)}. Put a number "
+                "there, or read such cells as missing with "
+                f"{option('missing', str(numbers.filter(is_infinite)[0]))}."
+            )
+        return numbers
+
+    def error(self, complaint: str) -> DataError:
+        return DataError(f"{self.table.file}: column {shown(self.name)} {complaint}")
+
+
+def largest_size(numbers: pl.Series) -> float:
+    ends: Any = numbers.min() or 0, numbers.max() or 0
+    return float(max(map(abs, ends)))

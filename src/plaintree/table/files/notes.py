@@ -1,0 +1,97 @@
+"""Tell in a few lines how a file was read."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import polars as pl
+
+from plaintree.phrases import counted, shown, some
+from plaintree.table.files.meaning.column import Meaning
+from plaintree.table.files.meaning.dates import FORMS, SPELLED_OUT, TIME_FORM
+from plaintree.table.files.raw import RawTable
+from plaintree.table.spelling import Spelling
+
+_FORMS = {
+    FORMS["dmy"]: "dates with the day first",
+    FORMS["mdy"]: "dates with the month first",
+    FORMS["ymd"]: "dates with the year first",
+    TIME_FORM: "times",
+    SPELLED_OUT: "dates",
+}
+
+
+def reading_notes(table: RawTable, meanings: dict[str, Meaning], n_rows: int) -> tuple[str, ...]:
+    """The table's shape, then each decision that a reader might want to check."""
+    spellings = {name: meaning.spelling for name, meaning in meanings.items()}
+    return (
+        _shape(table, meanings, n_rows),
+        *table.notes,
+        *_forms(spellings),
+        *_gaps(spellings),
+        *_merges(spellings),
+        *(meaning.remark for meaning in meanings.values() if meaning.remark),
+        *_oddities(table, meanings),
+    )
+
+
+def _shape(table: RawTable, meanings: dict[str, Meaning], n_rows: int) -> str:
+    files = len({origin.file for origin in table.origins})
+    # Without its folder, as these lines are saved with the model and shown to others.
+    source = os.path.basename(table.file) if files == 1 else f"{files:,} files"
+    shape = f"{counted(n_rows, 'row')} and {counted(len(meanings), 'column')}"
+    kinds = Counter(_kind(meaning.values.dtype) for meaning in meanings.values())
+    mix = ", ".join(f"{count:,} of {kind}" for kind, count in kinds.most_common())
+    return f"Read {source} ({table.format}): {shape}, {mix}."
+
+
+def _forms(spellings: dict[str, Spelling]) -> Iterator[str]:
+    columns = defaultdict(list)
+    for name, spelling in spellings.items():
+        if form := spelling.form:
+            columns[_FORMS.get(form, f"numbers written like {form}")].append(name)
+    for form, names in columns.items():
+        yield f"Read {some(map(shown, names))} as {form}."
+
+
+def _gaps(spellings: dict[str, Spelling]) -> Iterator[str]:
+    marks = {name: set(map(str.strip, each.missing)) - {""} for name, each in spellings.items()}
+    if names := [name for name in marks if marks[name]]:
+        every = sorted(set.union(*marks.values()))
+        yield f"Took {some(map(shown, every))} for missing in {some(map(shown, names))}."
+
+
+def _merges(spellings: dict[str, Spelling]) -> Iterator[str]:
+    merges = [
+        f"{shown(text)} as {shown(level)} in {shown(name)}"
+        for name, spelling in spellings.items()
+        for text, level in spelling.aliases
+        if text.strip() != level
+    ]
+    if merges:
+        yield f"Merged spellings: {some(merges, most=3)}."
+
+
+def _oddities(table: RawTable, meanings: dict[str, Meaning]) -> Iterator[str]:
+    if serials := [name for name, meaning in meanings.items() if _is_serial(name, meaning.values)]:
+        yield (
+            f"Read {some(map(shown, serials))} as numbers, which look like a spreadsheet's day "
+            "counts. To see dates in the tree, format them as dates and save the file again."
+        )
+    if names := table.unsplittable:
+        yield f"Left out {some(map(shown, names))}: a tree cannot split lists or bytes."
+
+
+def _is_serial(name: str, values: pl.Series) -> bool:
+    if not values.dtype.is_numeric() or not re.search(r"(?i)date($|[\W_t])|_at$", name):
+        return False
+    return bool(values.count() and values.is_between(20_000, 60_000).all())
+
+
+def _kind(dtype: pl.DataType) -> str:
+    if dtype.is_numeric():
+        return "numbers"
+    if dtype.is_temporal():
+        return "times" if dtype == pl.Duration else "dates"
+    return "true or false" if dtype == pl.Boolean else "text"
