@@ -31,8 +31,9 @@ print(*stages, answer)
 def package(tmp_path):
     folder = tmp_path / "plaintree"
     folder.mkdir()
-    for name in "jit.py", "progress.py":
-        shutil.copy(Path(plaintree.__file__).with_name(name), folder)
+    source = Path(plaintree.__file__).parent
+    shutil.copytree(source / "jit", folder / "jit", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(source / "progress.py", folder)
     for name, text in {"__init__": "", "helper": HELPER.format(2), "scaling": KERNEL}.items():
         (folder / f"{name}.py").write_text(text)
     return folder
