@@ -5,130 +5,41 @@ from itertools import pairwise
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.grower import GROWN, Output
-from plaintree.engine.job import Job
-from plaintree.engine.parting import NO_ROW
-from plaintree.jit import kernel
+from plaintree.engine.job import Job, Piece
+from plaintree.engine.midpoints import fill_midpoints
+from plaintree.engine.records import GROWN, NO_ROW, Grown
+from plaintree.jit import kernel, unsigned
 from plaintree.model.nodes import BY_LEVELS, FLAG_BITS, NODE
 from plaintree.model.tree import Tree, gather_lists, narrowed
+from plaintree.table.table import Table
+from plaintree.threads import run_all
 
-_POWERS_OF_TEN = 10.0 ** np.arange(23)  # those that a float holds exactly
-
-
-@kernel
-def fill_midpoints(below: Floats, above: Floats, thresholds: Floats) -> None:
-    """Thresholds midway between neighbours, with `below <= threshold < above`.
-
-    Where rounding alone keeps a midpoint from being a short decimal, it becomes that decimal, so
-    that the 0.15 that a user reads or types is the very threshold between 0.1 and 0.2.
-    """
-    for index in range(len(thresholds)):
-        low, high = below[index], above[index]
-        middle, size = low / 2 + high / 2, max(abs(low), abs(high))
-        places = 10 - ((np.float64(size).view(np.int64) >> 52) - 1023) * 77 // 256
-        if 0 <= places < len(_POWERS_OF_TEN):
-            short = np.rint(middle * _POWERS_OF_TEN[places]) / _POWERS_OF_TEN[places]
-            if abs(short - middle) <= size * 2.0**-52 and low < short < high:
-                middle = short
-        thresholds[index] = middle if low <= middle < high else low
+_NODES_PER_TASK = 2**16
 
 
-@kernel
-def _weigh_classes(
-    labels: Array, rows: Array, weights: Floats, stops: Array, totals: Floats
-) -> None:
-    start = 0
-    for leaf in range(len(stops)):
-        for place in range(start, stops[leaf]):
-            for output in range(labels.shape[1]):
-                totals[leaf, labels[rows[place], output]] += weights[place]
-        start = stops[leaf]
-
-
-@kernel
-def _unpack(
-    records: Array,
-    order: Array,
-    nodes: Array,
-    impurity: Floats,
-    figures: Floats,
-    leaves: Array,
-    cuts: Array,
-) -> int:
-    """Copy out what the trees keep. List the leaves, and the cuts that still need a threshold."""
-    n_leaves = n_cuts = 0
-    for node in range(len(records) - 1, -1, -1):
-        record, packed = records[order[node]], nodes[node]
-        impurity[node], figures[0, node], figures[1, node] = (
-            record.impurity,
-            record.weight,
-            record.gain,
-        )
-        if record.column < 0:
-            packed.threshold, packed.question, packed.skip = -np.inf, 0, 0
-            n_leaves += 1
-            leaves[0, -n_leaves], leaves[1, -n_leaves] = node, record.place >> 32
-            continue
-        packed.question, packed.threshold = (
-            record.column << FLAG_BITS | record.flags,
-            record.threshold,
-        )
-        if np.isnan(record.threshold):
-            packed.threshold = np.inf  # stays where only the missing values go right
-            cuts[0, n_cuts], cuts[1, n_cuts] = node, record.column
-            cuts[2, n_cuts], cuts[3, n_cuts] = record.row_below, record.row_above
-            n_cuts += record.row_above != NO_ROW
-        last = node + 1
-        while nodes[last].skip:  # down the left child's right edge, which no other node walks
-            last += nodes[last].skip
-        packed.skip = last + 1 - node
-    return n_cuts
-
-
-def assemble(job: Job) -> tuple[list[Tree], Floats]:
-    """The job's trees, and the gain of each of their nodes."""
+def assemble(job: Job, threads: int) -> list[Tree]:
     problem = job.problem
-    records, answers, levels = _joined(job.finish())
-    order = np.argsort(records["place"], kind="stable")
-    n_leaves = (len(records) + len(job.roots)) // 2
-    nodes, impurity = np.empty(len(records), NODE), np.empty(len(records))
-    leaves_and_starts, cuts = np.empty((2, n_leaves), np.uint32), np.empty((4, n_leaves), np.uint32)
-    weights, gains = figures = np.empty((2, len(records)))
-    cuts = cuts[:, : _unpack(records, order, nodes, impurity, figures, leaves_and_starts, cuts)]
-    del records
-    below, above = (problem.ranked.table.values_at(rows, cuts[1]) for rows in cuts[2:])
-    fill_midpoints(below, above, below)
-    nodes["threshold"][cuts[0]] = below
+    records, impurity, answers, levels = _in_preorder(job.finish())
+    if job.key_values is None:
+        runs = [records[at : at + _NODES_PER_TASK] for at in range(0, len(records), _NODES_PER_TASK)]
+        run_all(lambda run: _place_thresholds(run, problem.ranked.table), runs, threads)
+    nodes, n_leaves = records.view(NODE), (len(records) + len(job.roots)) // 2
+    leaf_rows, leaf_weights = np.empty(n_leaves, np.uint32), np.empty((n_leaves, 1))
+    firsts = np.empty((len(job.roots) + 1, 3), np.intp)  # each tree's first node, leaf and level
+    _link(records, nodes, leaf_rows, leaf_weights, firsts)
+    levels, firsts[:, 2] = _lists_in_order(nodes, levels, firsts[:, 0])
 
-    leaves, starts = leaves_and_starts
-    first_leaves = np.append(np.searchsorted(starts, job.roots["start"]), n_leaves)
-    first_nodes = 2 * first_leaves - np.arange(len(first_leaves))
-    first_levels = np.zeros_like(first_nodes)
-    if len(levels):
-        listed = np.flatnonzero(nodes["question"] & BY_LEVELS)
-        levels, offsets = gather_lists(levels, nodes["threshold"][listed].astype(np.intp))
-        first_levels = np.append(offsets, len(levels))[np.searchsorted(listed, first_nodes)]
-        tree_of_list = np.searchsorted(first_nodes, listed, "right") - 1
-        nodes["threshold"][listed] = offsets - first_levels[tree_of_list]
-
-    bounds = np.append(starts, len(job.rows)).astype(np.intp, copy=False)
-    leaf_rows = narrowed(bounds[1:] - bounds[:-1])
-    answers = answers.take(order, axis=0) if answers.size else answers
     fitted: Floats | None = answers if problem.target_scale == 1 else answers * problem.target_scale
     if problem.class_counts:
-        leaf_weights = np.zeros((len(leaves), sum(problem.class_counts)))
-        _weigh_classes(problem.criterion_targets, job.rows, job.weights, bounds[1:], leaf_weights)
+        leaf_weights = np.zeros((n_leaves, sum(problem.class_counts)))
+        _weigh_classes(problem.criterion_targets, job.rows, job.weights, leaf_rows, leaf_weights)
         constrained = answers.size and problem.class_counts == (2,)
         fitted = np.hstack([1 - answers, answers]) if constrained else None
-    else:
-        leaf_weights = weights[leaves, None]
-    leaf_weights = narrowed(
-        leaf_weights if job.weight_scale == 1 else leaf_weights * job.weight_scale
-    )
+    if job.weight_scale != 1:
+        leaf_weights *= job.weight_scale
+    leaf_rows, leaf_weights = narrowed(leaf_rows), narrowed(leaf_weights)
     impurity = problem.true_impurity(impurity)
-
-    edges = np.array([first_nodes, first_leaves, first_levels]).T.tolist()
-    trees = [
+    return [
         Tree(
             nodes[node:next_node],
             levels[level:next_level],
@@ -139,20 +50,100 @@ def assemble(job: Job) -> tuple[list[Tree], Floats]:
             problem.class_counts,
             len(problem.ranked.columns),
         )
-        for (node, leaf, level), (next_node, next_leaf, next_level) in pairwise(edges)
+        for (node, leaf, level), (next_node, next_leaf, next_level) in pairwise(firsts.tolist())
     ]
-    return trees, gains
 
 
-def _joined(pieces: list[Output]) -> Output:
-    if len(pieces) == 1:
-        return pieces[0]
-    offset = 0
-    for nodes, _, levels in pieces:
+def _in_preorder(pieces: list[Piece]) -> Grown:
+    """The pieces as one. Each is freed once it is copied, so that no node is held twice."""
+    if len(pieces) == 1 and len(pieces[0].places) == 1:
+        return pieces[0].grown
+    n_runs = [len(places) for places, _ in pieces]
+    lengths = np.repeat([len(grown.nodes) // len(places) for places, grown in pieces], n_runs)
+    order = np.argsort(np.concatenate([piece.places for piece in pieces]))
+    starts = np.empty_like(lengths)
+    starts[order] = np.cumsum(lengths[order]) - lengths[order]
+    total, levels = lengths.sum(), np.concatenate([piece.grown.levels for piece in pieces])
+    answers = np.empty((total, pieces[0].grown.answers.shape[1]))
+    whole = Grown(np.empty(total, GROWN), np.empty(total), answers, levels)
+    as_bytes, first_run, first_level = f"V{GROWN.itemsize}", len(starts), len(levels)
+    while pieces:
+        places, (nodes, impurity, answers, levels) = pieces.pop()
+        first_run, first_level = first_run - len(places), first_level - len(levels)
         if len(levels):
-            nodes["threshold"] += offset * (nodes["flags"] & BY_LEVELS > 0)
-            offset += len(levels)
-    # As bytes, since NumPy copies records field by field.
-    records = np.concatenate([piece.nodes.view(np.uint8) for piece in pieces]).view(GROWN)
-    answers = np.concatenate([piece.answers for piece in pieces])
-    return Output(records, answers, np.concatenate([piece.levels for piece in pieces]))
+            nodes["threshold"][nodes["question"] & BY_LEVELS > 0] += first_level
+        runs = starts[first_run : first_run + len(places)]
+        where = slice(runs[0], runs[0] + len(nodes)) if len(runs) == 1 else runs
+        whole.nodes.view(as_bytes)[where] = nodes.view(as_bytes)
+        whole.impurity[where], whole.answers[where] = impurity, answers
+    return whole
+
+
+def _place_thresholds(records: Array, table: Table) -> None:
+    """Put each cut midway between the values of the two rows that it names."""
+    cuts = np.empty((4, len(records)), np.uint32)
+    splits, columns, *neighbours = cuts[:, : _list_cuts(records, cuts)]
+    below, above = (table.values_at(rows, columns) for rows in neighbours)
+    fill_midpoints(below, above, below)
+    records["threshold"][splits] = below
+
+
+@kernel
+def _list_cuts(records: Array, cuts: Array) -> int:
+    count = unsigned(0)
+    for node in range(len(records)):
+        record = records[node]
+        cuts[0, count], cuts[1, count] = node, record.question >> FLAG_BITS
+        cuts[2, count], cuts[3, count] = record.row_below, record.row_above
+        is_cut = (record.leaf_rows == 0) & (record.question & BY_LEVELS == 0)
+        count += unsigned(is_cut & (record.row_above != NO_ROW))
+        if is_cut & (record.row_above == NO_ROW):
+            record.threshold = np.inf
+    return count
+
+
+@kernel
+def _link(records: Array, nodes: Array, rows: Array, weights: Floats, firsts: Array) -> None:
+    """Make the records into `nodes`, which share their memory. Copy out the leaves' `rows` and
+    `weights`, and note where each tree starts.
+    """
+    leaf = tree = n_open = 0
+    for node in range(len(records)):
+        if not n_open:
+            firsts[tree, 0], firsts[tree, 1], tree, n_open = node, leaf, tree + 1, 1
+        is_leaf = records[node].leaf_rows > 0
+        rows[leaf], weights[leaf, 0] = records[node].leaf_rows, records[node].weight
+        leaf, n_open = leaf + is_leaf, n_open + 1 - 2 * is_leaf
+    firsts[tree, 0], firsts[tree, 1] = len(records), leaf
+    for node in range(len(records) - 1, -1, -1):
+        if records[node].leaf_rows:
+            nodes[node].threshold, nodes[node].skip = -np.inf, 0
+            continue
+        last = node + 1
+        while nodes[last].skip:  # down the left child's right edge, which no other node walks
+            last += nodes[last].skip
+        nodes[node].skip = last + 1 - node
+
+
+def _lists_in_order(nodes: Array, levels: Array, first_nodes: Array) -> tuple[Array, Array]:
+    """The level lists in their nodes' order, counted from each tree's first; and those firsts."""
+    if not len(levels):
+        return levels, np.zeros_like(first_nodes)
+    listed = np.flatnonzero(nodes["question"] & BY_LEVELS)
+    levels, offsets = gather_lists(levels, nodes["threshold"][listed].astype(np.intp))
+    first_levels = np.append(offsets, len(levels))[np.searchsorted(listed, first_nodes)]
+    tree_of_list = np.searchsorted(first_nodes, listed, "right") - 1
+    nodes["threshold"][listed] = offsets - first_levels[tree_of_list]
+    return levels, first_levels
+
+
+@kernel
+def _weigh_classes(
+    labels: Array, rows: Array, weights: Floats, leaf_rows: Array, totals: Floats
+) -> None:
+    start = unsigned(0)
+    for leaf in range(len(leaf_rows)):
+        for place in range(start, start + leaf_rows[leaf]):
+            for output in range(labels.shape[1]):
+                totals[leaf, labels[rows[place], output]] += weights[place]
+        start += leaf_rows[leaf]

@@ -5,7 +5,6 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.assembly import assemble
 from plaintree.engine.criteria.contract import Criterion, side_cost
-from plaintree.engine.grower import DEPTH_FIRST
 from plaintree.engine.job import Job
 from plaintree.engine.problem import Limits, Problem, Sample, safe_scale
 from plaintree.jit import kernel
@@ -40,9 +39,8 @@ def running_impurities(problem: Problem, rows: Array, weights: Array) -> Floats:
 def best_split(problem: Problem, sample: Sample, limits: Limits, column: int) -> Split | None:
     """How the grower would split this sample if it had only this column."""
     job = Job(problem, [sample], limits._replace(max_depth=1, max_features=None))
-    waiting = job.roots
-    while len(waiting):
-        grown, waiting = job.run(waiting, DEPTH_FIRST, np.array([column]))
-        job.grown.append(grown)
-    (stump,), _ = assemble(job)
-    return stump.split(0) if stump.node_count > 1 else None
+    _, children = job.split_once(job.roots, np.array([column]))
+    if not len(children):
+        return None
+    job.split_once(children, np.array([column]))
+    return assemble(job, 1)[0].split(0)

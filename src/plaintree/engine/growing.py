@@ -10,9 +10,9 @@ import numpy as np
 from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.engine.assembly import assemble
-from plaintree.engine.grower import DEPTH_FIRST, ONE_LEVEL, SEARCH_ONLY, Output
-from plaintree.engine.job import CELLS_PER_CALL, Job
+from plaintree.engine.job import CELLS_PER_CALL, Job, joined, row_counts
 from plaintree.engine.problem import Limits, Problem, Sample
+from plaintree.engine.records import preorder_places
 from plaintree.engine.workspace import TIE_TOLERANCE
 from plaintree.model.tree import Tree
 from plaintree.threads import run_all, run_spreading
@@ -30,7 +30,7 @@ def grow(problem: Problem, samples: Sequence[Sample], limits: Limits, threads: i
             lambda job: _grow_best_first(job, limits.max_leaf_nodes or 0, share), jobs, threads
         )
     job = Job(problem, samples, limits)
-    cells = _cells(job, job.roots)
+    cells = job.cells(job.roots)
     threads = min(threads, 1 + cells.sum() // _CELLS_WORTH_A_THREAD)
     # Large nodes are split one at a time, until the subtrees can be dealt out evenly.
     largest_task = max(_CELLS_WORTH_A_THREAD, cells.sum() // (3 * threads))
@@ -41,10 +41,9 @@ def grow(problem: Problem, samples: Sequence[Sample], limits: Limits, threads: i
         if size <= largest_task:
             _finish(job, nodes)
             return []
-        share_of_rows = _rows(nodes)[0] / (len(job.rows) - job.rows_settled)
+        share_of_rows = row_counts(nodes)[0] / (len(job.rows) - job.rows_settled)
         columns = _shortlist(job, nodes, size, int(threads * share_of_rows + 0.3))
-        grown, children = job.run(nodes, ONE_LEVEL, columns)
-        job.grown.append(grown)
+        _, children = job.split_once(nodes, columns)
         progress.report("Growing", job.rows_settled / len(job.rows))
         return _tasks(job, children)
 
@@ -52,36 +51,25 @@ def grow(problem: Problem, samples: Sequence[Sample], limits: Limits, threads: i
         _finish(job, job.roots[::-1])
     else:
         run_spreading(advance, _tasks(job, job.roots), itemgetter(0), threads)
-    return assemble(job)[0]
+    return assemble(job, threads)
 
 
 def _tasks(job: Job, nodes: Array) -> list[tuple[int, Array]]:
-    return [(size, nodes[at : at + 1]) for at, size in enumerate(_cells(job, nodes).tolist())]
+    return [(size, nodes[at : at + 1]) for at, size in enumerate(job.cells(nodes).tolist())]
 
 
 def _finish(job: Job, stack: Array) -> None:
     """Grow these nodes' whole subtrees."""
     while len(stack):
-        before = _rows(stack).sum()
-        grown, stack = job.run(stack, DEPTH_FIRST)
-        job.grown.append(grown)
-        job.rows_settled += before - _rows(stack).sum()
+        before = row_counts(stack).sum()
+        stack = job.grow_subtrees(stack)
+        job.rows_settled += before - row_counts(stack).sum()
         progress.report("Growing", job.rows_settled / len(job.rows))
 
 
-def _rows(nodes: Array) -> Array:
-    return np.asarray(nodes["stop"] - nodes["start"])
-
-
-def _cells(job: Job, nodes: Array) -> Array:
-    """About how much work searching each node is."""
-    may_split = (nodes["depth"] < job.rules.max_depth) & ~nodes["must_be_leaf"]
-    return np.asarray(_rows(nodes) * may_split * job.rules.columns_to_try * job.effort)
-
-
 def _split_level(job: Job, nodes: Array, threads: int) -> tuple[Array, Array]:
-    """Split each node once. Their GROWN records, and the children of those that split."""
-    cells = _cells(job, nodes)
+    """Split each node once. The nodes with their gains, and the children of those that split."""
+    cells = job.cells(nodes)
     threads = threads if cells.sum() > _CELLS_WORTH_A_THREAD else 1
     large = (cells > 4 * CELLS_PER_CALL) | (cells * threads > 1.3 * cells.sum())
     tasks = [
@@ -91,21 +79,9 @@ def _split_level(job: Job, nodes: Array, threads: int) -> tuple[Array, Array]:
     others = np.flatnonzero(~large)[np.argsort(-cells[~large])]
     n_runs = min(len(others), 2 * threads - 1)
     tasks += [(nodes[others[run::n_runs]], job.problem.tie_order) for run in range(n_runs)]
-
-    def split(task: tuple[Array, Array]) -> list[tuple[Output, Array]]:
-        (queue, columns), results = task, []
-        while len(queue):
-            grown, rest = job.run(queue, ONE_LEVEL, columns)
-            untouched = len(queue) - len(grown.nodes)
-            results.append((grown, rest[untouched:]))
-            queue = rest[:untouched]
-        return results
-
-    results = [result for some in run_all(split, tasks, threads) for result in some]
-    job.grown += [grown for grown, _ in results]
+    results = run_all(lambda task: job.split_once(*task), tasks, threads)
     progress.report("Growing")
-    records = np.concatenate([grown.nodes for grown, _ in results])
-    return records, np.concatenate([children for _, children in results])
+    return joined([nodes for nodes, _ in results]), joined([children for _, children in results])
 
 
 def _shortlist(job: Job, node: Array, cells: int, threads: int) -> Array:
@@ -119,9 +95,8 @@ def _shortlist(job: Job, node: Array, cells: int, threads: int) -> Array:
     if job.rules.shuffle or len(order) < 4 or n_shares < 2 or cells < _CELLS_WORTH_SHARING:
         return order
     shares = [order[share::n_shares] for share in range(n_shares)]
-    found = run_all(lambda columns: job.run(node, SEARCH_ONLY, columns)[0].nodes, shares, threads)
-    winners = np.concatenate(found)
-    margin = 100 * TIE_TOLERANCE * winners["impurity"] * winners["weight"]
+    winners = joined(run_all(lambda columns: job.search(node, columns), shares, threads))
+    margin = 100 * TIE_TOLERANCE * winners["cost"]
     close = winners["column"][winners["gain"] >= winners["gain"].max() - margin]
     return np.asarray(order[(order[:, None] == close).any(axis=1)])
 
@@ -132,10 +107,12 @@ def _grow_best_first(job: Job, max_leaves: int, threads: int) -> Tree:
     A split is made before another only if the least gain on its path, its promise, is no lower.
     """
     waiting, promise_at, promises = job.roots, {0: np.inf}, np.empty(0)
+    levels = []
     while len(waiting):
-        records, children = _split_level(job, waiting, threads)
-        splits = records[records["column"] >= 0]
-        inherited = [promise_at[start] for start in (splits["place"] >> 32).tolist()]
+        searched, children = _split_level(job, waiting, threads)
+        levels.append(searched)
+        splits = searched[searched["column"] >= 0]
+        inherited = [promise_at[start] for start in splits["start"].tolist()]
         promised = np.minimum(splits["gain"], inherited)
         promises = np.sort(np.concatenate([promises, promised]))[-(max_leaves - 1) :]
         needed = promises[0] * (1 - 1e-6) if len(promises) == max_leaves - 1 else 0
@@ -144,8 +121,9 @@ def _grow_best_first(job: Job, max_leaves: int, threads: int) -> Tree:
             zip(children["start"].tolist(), np.repeat(promised, 2).tolist(), strict=True)
         )
         waiting = children
-    (tree,), gains = assemble(job)
-    return keep_best_first(tree, gains, max_leaves)
+    nodes = joined(levels)
+    gains = nodes["gain"][np.argsort(preorder_places(nodes))]
+    return keep_best_first(assemble(job, threads)[0], gains, max_leaves)
 
 
 def keep_best_first(tree: Tree, gains: Floats, max_leaves: int) -> Tree:

@@ -8,30 +8,50 @@ import numpy as np
 from plaintree.arrays import Array
 from plaintree.engine.criteria import DEGREES
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.grower import DEPTH_FIRST, GROWN, WAITING, Output, Rules, grow_nodes
+from plaintree.engine.grower import grow_nodes
 from plaintree.engine.problem import Limits, Problem, Sample, safe_scale
+from plaintree.engine.records import (
+    DEPTH_FIRST,
+    GROWN,
+    ONE_LEVEL,
+    SEARCH_ONLY,
+    WAITING,
+    Grown,
+    Rules,
+    preorder_places,
+)
+from plaintree.engine.stored import Stored
 from plaintree.engine.workspace import Workspace
 from plaintree.threads import stop_if_abandoned
 
 CELLS_PER_CALL = 2**25  # about a tenth of a second
+LIGHTEST_SHARE = 1e-70  # of the heaviest weight; products of three must not vanish
 _NODES_PER_CALL = 2**17
 _STACK_ROOM = 256
-LIGHTEST_SHARE = 1e-70  # of the heaviest weight; products of three must not vanish
+_ROWS_OF_A_SMALL_BENCH = 2**17
+
+
+class Piece(NamedTuple):
+    """What one call grew: nodes that each have a place in preorder, or one run from a place."""
+
+    places: Array
+    grown: Grown
 
 
 class _Bench(NamedTuple):
     """One thread's tools."""
 
     criterion: Criterion
+    stored: Stored | None
     work: Workspace
-    out: Output
 
 
 class Job:
     """The samples' rows lie end to end, and each node owns a run of them."""
 
     def __init__(self, problem: Problem, samples: Sequence[Sample], limits: Limits) -> None:
-        self.problem, self.limits = problem, limits
+        self.problem, self.rules = problem, rules_of(problem, limits)
+        self.key_values = problem.key_values if limits.random_cuts else None
         self.rows = np.concatenate([sample.rows for sample in samples], dtype=np.uint32)
         self.weights = np.concatenate([sample.weights for sample in samples], dtype=np.float64)
         lightest, heaviest = self.weights.min(), self.weights.max()
@@ -46,69 +66,108 @@ class Job:
         self.roots["seed"] = [sample.seed for sample in samples]
         self.roots["tree_weight"] = np.add.reduceat(self.weights, starts)
         self.roots["lowest"], self.roots["highest"] = -np.inf, np.inf
-        self.rules = rules_of(problem, limits)
-        self.grown: list[Output] = []
         self.rows_settled = 0
-        self._largest = int(sizes.max())
-        self._idle_benches = [self._new_bench()]
-        by_row = 128 if problem.criterion == "absolute_error" else 32
-        self.effort = 1 if self._idle_benches[0].criterion.adds_buckets() else by_row  # a cell
+        self._pieces: list[Piece] = []
+        self._idle_benches = [self._new_bench(int(sizes.max()))]
+        self._effort = 1 if self._idle_benches[0].criterion.adds_buckets() else 16  # for a cell
 
-    def run(self, waiting: Array, mode: int, columns: Array | None = None) -> tuple[Output, Array]:
-        """Call the kernel once. What it grew, and what still waits, the next node last."""
+    def cells(self, nodes: Array) -> Array:
+        """About how much work searching each node is."""
+        may_split = (nodes["depth"] < self.rules.max_depth) & ~nodes["must_be_leaf"]
+        per_row = self.rules.columns_to_try * self._effort * self.problem.ranked.share_read
+        return np.asarray(row_counts(nodes) * may_split * int(per_row + 1))
+
+    def grow_subtrees(self, stack: Array) -> Array:
+        """Grow depth first, from the last node, for a while. The stack that is left."""
+        levels_left = min(self.rules.max_depth - int(stack["depth"].min()), 32)
+        most_nodes = min(2 * row_counts(stack).sum(), len(stack) << levels_left + 1)
+        room = min(most_nodes, _NODES_PER_CALL)
+        grown, left = self._call(stack, DEPTH_FIRST, self.problem.tie_order, room)
+        self._pieces.append(Piece(preorder_places(stack[-1:]), grown))
+        return left
+
+    def split_once(self, nodes: Array, columns: Array) -> tuple[Array, Array]:
+        """Split each node, or make it a leaf. The nodes with their gains, and their children."""
+        searched, children = [], []
+        while len(nodes):
+            grown, queue = self._call(nodes, ONE_LEVEL, columns, len(nodes))
+            searched.append(queue[: len(grown.nodes)])
+            children.append(queue[len(nodes) :])
+            nodes = queue[len(grown.nodes) : len(nodes)]
+            self._pieces.append(Piece(preorder_places(searched[-1]), grown))
+        return joined(searched), joined(children)
+
+    def search(self, node: Array, columns: Array) -> Array:
+        """One node, with the best of these columns and its gain. Nothing is split."""
+        return self._call(node, SEARCH_ONLY, columns, 1)[1]
+
+    def finish(self) -> list[Piece]:
+        """Hand over what was grown, and free the memory that growing needed."""
+        pieces, self._pieces, self._idle_benches = self._pieces, [], []
+        return pieces
+
+    def _call(self, nodes: Array, mode: int, columns: Array, room: int) -> tuple[Grown, Array]:
         stop_if_abandoned()
-        try:
-            bench = self._idle_benches.pop()
-        except IndexError:
-            bench = self._new_bench()
-        problem, (criterion, work, out) = self.problem, bench
-        columns = problem.tie_order if columns is None else columns
-        room = _STACK_ROOM if mode == DEPTH_FIRST else 2 * len(waiting)
-        queue = np.empty(len(waiting) + room, WAITING)
-        queue[: len(waiting)] = waiting
+        bench, out = self._take_bench(int(row_counts(nodes).max())), self._new_output(room)
+        queue = np.empty(len(nodes) + (_STACK_ROOM if mode == DEPTH_FIRST else 2 * room), WAITING)
+        queue[: len(nodes)] = nodes
         n_grown, n_listed, n_waiting = grow_nodes(
-            criterion,
-            problem.ranked.ranks,
-            problem.values_by_column if self.limits.random_cuts else None,
+            bench.criterion,
+            self.problem.ranked.ranks,
+            bench.stored,
+            self.key_values,
             self.rows,
             self.weights,
             self.rules,
             np.array([columns, columns, columns]),
-            work,
+            bench.work,
             queue,
-            len(waiting),
+            len(nodes),
             mode,
-            CELLS_PER_CALL // self.effort,
+            CELLS_PER_CALL // self._effort,
             out,
         )
-        grown = Output(out.nodes[:n_grown], out.answers[:n_grown], out.levels[:n_listed].copy())
-        if 4 * n_grown > len(out.nodes):  # too much to be worth copying
-            bench = bench._replace(
-                out=Output(np.empty_like(out.nodes), np.empty_like(out.answers), out.levels)
-            )
-        else:
-            nodes = grown.nodes.view(np.uint8).copy().view(GROWN)
-            grown = grown._replace(nodes=nodes, answers=grown.answers.copy())
         self._idle_benches.append(bench)
-        return grown, queue[0 if mode == DEPTH_FIRST else n_grown : n_waiting]
+        for array, length in zip(out, (n_grown, n_grown, n_grown, n_listed), strict=True):
+            array.resize((length, *array.shape[1:]), refcheck=False)  # frees the rest, uncopied
+        return out, queue[:n_waiting]
 
-    def finish(self) -> list[Output]:
-        """Hand over what was grown, and free the memory that growing needed."""
-        grown, self.grown, self._idle_benches = self.grown, [], []
-        return grown
+    def _take_bench(self, n_rows: int) -> _Bench:
+        """An idle bench, unless it is too small or holds memory that the tree now needs."""
+        try:
+            bench = self._idle_benches.pop()
+        except IndexError:
+            return self._new_bench(n_rows)
+        fits = n_rows <= len(bench.work.keys) <= max(4 * n_rows, _ROWS_OF_A_SMALL_BENCH)
+        return bench if fits else self._new_bench(n_rows)
 
-    def _new_bench(self) -> _Bench:
-        problem, monotonic = self.problem, len(self.rules.trends) > 0
-        criterion, vector, width = problem.equip(self._largest)
-        work = Workspace.of(self._largest, problem.most_levels, vector, width, monotonic)
-        full_trees = len(self.roots) * 2 ** min(self.rules.max_depth + 1, 32)
-        n_nodes = min(_NODES_PER_CALL, 2 * len(self.rows), full_trees)
-        n_answers = int(monotonic) if problem.class_counts else problem.targets.shape[1]
-        levels = np.empty(
-            4 * (n_nodes * (problem.most_levels > 0) + problem.most_levels + 1), np.uint32
+    def _new_bench(self, n_rows: int) -> _Bench:
+        problem, sparse = self.problem, self.problem.ranked.sparse
+        capacity = max(n_rows, min(int(row_counts(self.roots).max()), _ROWS_OF_A_SMALL_BENCH))
+        criterion, vector, width = problem.equip(capacity)
+        monotonic = len(self.rules.trends) > 0
+        work = Workspace.of(capacity, problem.most_levels, vector, width, monotonic)
+        return _Bench(criterion, sparse and Stored.of(sparse, width), work)
+
+    def _new_output(self, n_nodes: int) -> Grown:
+        problem = self.problem
+        n_answers = len(self.rules.trends[:1]) if problem.class_counts else problem.targets.shape[1]
+        n_listed = 4 * (n_nodes * (problem.most_levels > 0) + problem.most_levels + 1)
+        return Grown(
+            np.empty(n_nodes, GROWN),
+            np.empty(n_nodes),
+            np.empty((n_nodes, n_answers)),
+            np.empty(n_listed, np.uint32),
         )
-        out = Output(np.empty(n_nodes, GROWN), np.empty((n_nodes, n_answers)), levels)
-        return _Bench(criterion, work, out)
+
+
+def row_counts(nodes: Array) -> Array:
+    return np.asarray(nodes["stop"] - nodes["start"])
+
+
+def joined(runs: list[Array]) -> Array:
+    """WAITING nodes end to end, copied as bytes, which NumPy does much faster than fields."""
+    return np.concatenate([run.view(np.uint8) for run in runs]).view(WAITING)
 
 
 def rules_of(problem: Problem, limits: Limits) -> Rules:

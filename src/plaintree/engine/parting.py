@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.levels import level_slot
 from plaintree.engine.ranks import MISSING
+from plaintree.engine.records import NO_ROW
 from plaintree.engine.sorting import sort
 from plaintree.engine.workspace import TIE_TOLERANCE, Workspace, entry, key_of
 from plaintree.jit import inlined, signed, step, unsigned
 from plaintree.model.nodes import BY_LEVELS, LEVELS_LEFT, MISSING_LEFT
-
-NO_ROW = 0xFFFFFFFF
 
 
 @inlined
@@ -21,22 +19,34 @@ def is_heavier(weight: float, other: float) -> bool:
 
 
 @inlined
-def describe_ordered(search: Any, keys: Array, rows: Array, grown: Any) -> None:
-    """Note the rows on either side of the cut, whose values will give the threshold."""
-    below = above = ~unsigned(0)
-    for place in range(len(rows)):  # a key on the wrong side wraps round to a great distance
-        below = min(below, entry(search.cut - keys[place], rows[place]))
-        above = min(above, entry(keys[place] - search.cut - 1, rows[place]))
-    only_missing_above = signed(key_of(above)) + search.cut + 1 >= MISSING
-    grown.row_below, grown.row_above = below, unsigned(NO_ROW) if only_missing_above else above
+def describe_ordered(search: Any, keys: Array, rows: Array, is_drawn: bool, grown: Any) -> int:
+    """Note a drawn threshold, or else the rows whose values will give one. The node's flags."""
+    if is_drawn:
+        grown.threshold = search.threshold
+    else:
+        below = above = ~unsigned(0)
+        for place in range(len(rows)):  # a key on the wrong side wraps round to a great distance
+            below = min(below, entry(search.cut - keys[place], rows[place]))
+            above = min(above, entry(keys[place] - search.cut - 1, rows[place]))
+        only_missing_above = signed(key_of(above)) + search.cut + 1 >= MISSING
+        grown.row_below, grown.row_above = below, unsigned(NO_ROW) if only_missing_above else above
     if not search.met_missing:
         search.missing_left = is_heavier(search.left_weight, search.right_weight)
-    grown.flags, grown.threshold = MISSING_LEFT * search.missing_left, search.threshold
+    return int(MISSING_LEFT * search.missing_left)
+
+
+@inlined
+def _level_slot(key: int) -> int:
+    """Where a level stands in `level_places`: missing comes first."""
+    return (unsigned(key) + unsigned(1)) & unsigned(MISSING)
 
 
 @step
-def describe_levels(work: Workspace, count: int, grown: Any, listed: Array) -> int:
-    """List the lighter side's levels, and key the rows by side. The length of that counted list."""
+def describe_levels(work: Workspace, count: int, listed: Array) -> tuple[int, int]:
+    """List the lighter side's levels, and key the rows by side.
+
+    Returns the node's flags, and the length of the counted list.
+    """
     search, levels = work.search[0], work.chosen_levels
     lowest = 0
     for place in range(search.n_levels):
@@ -47,7 +57,7 @@ def describe_levels(work: Workspace, count: int, grown: Any, listed: Array) -> i
     missing_left, n_listed = heavier_left, 0
     for place in range(search.n_levels):
         left = (place <= search.cut) == first_go_left
-        work.level_places[level_slot(levels[place])] = not left
+        work.level_places[_level_slot(levels[place])] = not left
         if levels[place] == MISSING:
             missing_left = left
         elif left != heavier_left:
@@ -58,10 +68,10 @@ def describe_levels(work: Workspace, count: int, grown: Any, listed: Array) -> i
     for place in range(n_listed):
         listed[1 + place] = work.line[place]
     for place in range(count):
-        work.keys[place] = work.level_places[level_slot(work.keys[place])]
+        work.keys[place] = work.level_places[_level_slot(work.keys[place])]
     search.cut = 0
-    grown.flags = BY_LEVELS | LEVELS_LEFT * (not heavier_left) | MISSING_LEFT * missing_left
-    return 1 + n_listed
+    flags = BY_LEVELS | LEVELS_LEFT * (not heavier_left) | MISSING_LEFT * missing_left
+    return flags, 1 + n_listed
 
 
 @inlined

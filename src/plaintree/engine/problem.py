@@ -9,6 +9,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine import criteria
 from plaintree.engine.criteria.contract import Criterion
+from plaintree.engine.random_cuts import KeyValues
 from plaintree.engine.ranking import Ranked, tie_order
 
 
@@ -91,10 +92,9 @@ class Problem:
         return max([len(column.levels) for column in self.ranked.columns])
 
     @cached_property
-    def values_by_column(self) -> Floats:
-        """A copy of the table, which only random cuts need."""
-        block = self.ranked.table.column_block(0, len(self.ranked.columns))
-        return np.array(block, dtype=np.float64, order="C")
+    def key_values(self) -> KeyValues:
+        """Only random cuts need them."""
+        return self.ranked.key_values or KeyValues.of(self.ranked.table, self.ranked.ranks)
 
     def equip(self, capacity: int) -> tuple[Criterion, Floats, int]:
         """One thread's criterion for nodes of up to `capacity` rows, its vector and its width."""

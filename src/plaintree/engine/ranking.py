@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array
+from plaintree.engine.random_cuts import KeyValues
 from plaintree.engine.ranks import FACTS, Ranks, pack_sort_keys, rank_by_counting, rank_sorted
+from plaintree.engine.sparse_ranks import SparseRanks, rank_sparse
 from plaintree.errors import DataError
 from plaintree.table.schema import DISTINCT_CAP, Column, Kind
 from plaintree.table.table import Table
@@ -24,6 +26,15 @@ class Ranked(NamedTuple):
     table: Table
     ranks: Ranks
     columns: tuple[Column, ...]  # the table's, with the facts of its rows filled in
+    sparse: SparseRanks | None = None  # if so, `ranks` holds only the facts
+    key_values: KeyValues | None = None  # if ranking found them on its way
+
+    @property
+    def share_read(self) -> float:
+        """About what a search costs, as a share of what it would if it read every cell."""
+        if self.sparse is None:
+            return 1.0
+        return min(1.0, 4 * len(self.sparse.rows) / (self.table.n_rows * len(self.columns)))
 
 
 def rank(table: Table, threads: int) -> Ranked:
@@ -36,6 +47,8 @@ def rank(table: Table, threads: int) -> Ranked:
             "Fit on a sample, or leave that column out."
         )
     facts = np.zeros(n_columns, FACTS)
+    if table.is_sparse:
+        return _ranked_sparse(table, facts)
     facts["categorical"] = [column.is_categorical for column in table.columns]
     facts["midnights"] = [column.kind in (Kind.DATE, Kind.DATETIME) for column in table.columns]
     ranks = Ranks.empty(n_rows, facts, max(n_rows, most_levels + 1))
@@ -56,6 +69,15 @@ def rank(table: Table, threads: int) -> Ranked:
 
     run_all(rank_from, range(0, n_columns, width), threads)
     return Ranked(table, ranks, tuple(map(_described, table.columns, facts.tolist())))
+
+
+def _ranked_sparse(table: Table, facts: Array) -> Ranked:
+    sparse, values = rank_sparse(table.cells, facts)
+    if np.isinf(values).any():
+        table.refuse_infinity()
+    columns = tuple(map(_described, table.columns, facts.tolist()))
+    key_values = KeyValues(values, np.cumsum(facts["distinct"]) - facts["distinct"])
+    return Ranked(table, Ranks.empty(0, facts, 0), columns, sparse, key_values)
 
 
 def tie_order(columns: tuple[Column, ...]) -> Array:

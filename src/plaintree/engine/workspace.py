@@ -25,7 +25,9 @@ SEARCH = np.dtype(
         ("cost", np.float64),
         ("column", np.int64),  # -1 until there is a cut
         ("cut", np.int64),  # the highest key that goes left
-        ("threshold", np.float64),  # of a cut drawn at random
+        ("threshold", np.float64),  # of that cut, if it was drawn at random
+        ("drawn_cut", np.int64),  # for the column in hand
+        ("drawn_threshold", np.float64),
         ("left_weight", np.float64),
         ("right_weight", np.float64),
         ("middle", np.float64),  # of the two sides' predictions

@@ -23,6 +23,10 @@ class Table:
     cells: Any
     n_rows: int
 
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.cells, list | np.ndarray)
+
     def column_block(self, start: int, stop: int) -> Array:
         """Columns `start` to `stop` as floats, shaped (columns, rows), with any strides."""
         if isinstance(self.cells, list):

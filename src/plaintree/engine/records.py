@@ -1,0 +1,69 @@
+"""What passes between Python and the growing kernel: nodes that wait, rules, and grown nodes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.arrays import Array, Floats
+
+WAITING = np.dtype(
+    [
+        ("start", np.int64),  # of its run of the sample's rows
+        ("stop", np.int64),
+        ("depth", np.int64),
+        ("seed", np.uint64),
+        ("tree_weight", np.float64),
+        ("lowest", np.float64),  # monotonic constraints keep its prediction between these two
+        ("highest", np.float64),
+        ("constant", np.uint64),  # a bit for each of the first 64 columns known not to vary in it
+        ("must_be_leaf", np.bool_),
+        # What its search found:
+        ("column", np.int32),  # -1 if it is a leaf
+        ("cost", np.float64),
+        ("gain", np.float64),
+    ],
+    align=True,
+)
+
+# As long as a `model.nodes.NODE`, which assembly makes of it in place. Its first eight bytes are a
+# leaf's weight, the rows between which a cut falls, a random threshold or a level list's start.
+GROWN = np.dtype(
+    {
+        "names": ["weight", "row_below", "row_above", "threshold", "question", "leaf_rows"],
+        "formats": [np.float64, np.uint32, np.uint32, np.float64, np.uint32, np.uint32],
+        "offsets": [0, 0, 4, 0, 8, 12],
+    },
+    align=True,
+)
+NO_ROW = 0xFFFFFFFF  # is above a cut that sends only the missing values right
+
+# How far the kernel goes with the waiting nodes.
+DEPTH_FIRST, ONE_LEVEL, SEARCH_ONLY = range(3)
+
+
+class Rules(NamedTuple):
+    """`problem.Limits` in the kernel's terms."""
+
+    max_depth: int
+    min_rows_to_split: int
+    min_rows: int
+    min_weight_share: float
+    min_gain_share: float
+    columns_to_try: int
+    shuffle: bool
+    discount_levels: bool
+    trends: Array  # by column; empty without monotonic constraints
+
+
+class Grown(NamedTuple):
+    """Nodes in the order that they were grown."""
+
+    nodes: Array  # of GROWN
+    impurity: Floats
+    answers: Floats  # no columns where the leaves' class weights are the answer
+    levels: Array
+
+
+def preorder_places(nodes: Array) -> Array:
+    """Numbers that sort WAITING nodes into preorder."""
+    return np.asarray(nodes["start"] << 32 | nodes["depth"])
