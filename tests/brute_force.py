@@ -18,7 +18,7 @@ def table_of(X, categorical=()):
     for index in categorical:
         levels = tuple(range(int(np.nan_to_num(X[:, index]).max()) + 1))
         columns[index] = Column(f"x{index}", Kind.CATEGORY, levels)
-    return Table(tuple(columns), X, len(X))
+    return Table(tuple(columns), X, X.shape[0])
 
 
 def problem_of(X, y, criterion, categorical=()):
@@ -30,7 +30,7 @@ def problem_of(X, y, criterion, categorical=()):
 
 def tree_of(X, y, criterion, weights=None, categorical=(), threads=1, seed=0, **limits):
     problem = problem_of(X, y, criterion, categorical)
-    return grow(problem, [Sample.of(len(X), weights, seed)], Limits(**limits), threads)[0]
+    return grow(problem, [Sample.of(len(y), weights, seed)], Limits(**limits), threads)[0]
 
 
 def cost(criterion, y, weights):

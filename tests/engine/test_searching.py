@@ -2,8 +2,17 @@
 
 import numpy as np
 import pytest
-from brute_force import CLASS_CRITERIA, candidates, cost, rows_by_node, table_of, tree_of
+from brute_force import (
+    CLASS_CRITERIA,
+    candidates,
+    cost,
+    problem_of,
+    rows_by_node,
+    table_of,
+    tree_of,
+)
 
+from plaintree.engine.audit import running_impurities
 from plaintree.model.forest import Forest
 
 
@@ -140,3 +149,15 @@ def test_a_node_of_one_value_and_one_gap_is_split():
 
     X = [[7.0], [np.nan]]
     assert DecisionTreeClassifier().fit(X, [0, 1]).predict(X).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("spread", [0, 5])
+def test_the_running_median_crosses_wide_gaps_between_targets(spread):
+    rng = np.random.default_rng(spread)
+    y = np.arange(5000, 0, -1) * rng.choice([-1.0, 1], 5000)  # each row lands nearer the middle
+    weights = rng.lognormal(0, spread, 5000)
+    problem = problem_of(y[:, None], y, "absolute_error")
+    running = running_impurities(problem, np.arange(5000), weights)
+    for count in *range(1, 60), *range(60, 1500, 97), 5000:
+        expected = cost("absolute_error", y[:count], weights[:count]) / weights[:count].sum()
+        assert running[count - 1] == pytest.approx(expected, rel=1e-9, abs=1e-9)

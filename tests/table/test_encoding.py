@@ -197,7 +197,7 @@ def test_large_values_that_stay_apart_are_kept():
         ({"a": ["x", ["y"]]}, "'a' holds a list in row 1"),
         (pl.DataFrame({"a": [[1], [2]]}), "'a' holds a list in row 0"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "named 'a'"),
-        (sparse.csr_array((10**5, 10**5)), "limit is 1,073,741,824 cells"),
+        (sparse.csr_array((10, 10**7)), "limit is 4,194,304"),
         (None, "Expected a table"),
     ],
 )

@@ -21,7 +21,9 @@ def assemble(job: Job, threads: int) -> list[Tree]:
     problem = job.problem
     records, impurity, answers, levels = _in_preorder(job.finish())
     if job.key_values is None:
-        runs = [records[at : at + _NODES_PER_TASK] for at in range(0, len(records), _NODES_PER_TASK)]
+        runs = [
+            records[at : at + _NODES_PER_TASK] for at in range(0, len(records), _NODES_PER_TASK)
+        ]
         run_all(lambda run: _place_thresholds(run, problem.ranked.table), runs, threads)
     nodes, n_leaves = records.view(NODE), (len(records) + len(job.roots)) // 2
     leaf_rows, leaf_weights = np.empty(n_leaves, np.uint32), np.empty((n_leaves, 1))

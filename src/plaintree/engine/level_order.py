@@ -97,7 +97,9 @@ def _order_levels(
 
 
 @step
-def _untrusted_weight(criterion: Criterion, buckets: Floats, levels: Array, vector: Floats) -> float:
+def _untrusted_weight(
+    criterion: Criterion, buckets: Floats, levels: Array, vector: Floats
+) -> float:
     """The weight up to which a level's own rows say less about it than the other levels do.
 
     That is one row, and as many more as the variance within levels is times that between them.

@@ -24,7 +24,9 @@ class KeyValues(NamedTuple):
         starts, holders = np.cumsum(counts) - counts, np.empty(counts.sum(), np.uint32)
         rows = np.arange(table.n_rows, dtype=np.uint32)
         _find_holders(ranks, rows, np.empty_like(rows), starts, holders)
-        return KeyValues(table.values_at(holders, np.repeat(np.arange(len(counts)), counts)), starts)
+        return KeyValues(
+            table.values_at(holders, np.repeat(np.arange(len(counts)), counts)), starts
+        )
 
 
 @kernel
@@ -72,7 +74,7 @@ def cut_line(known: KeyValues, column: int, seed: int, line: Array, search: Any)
         last -= 1
     cut = draw_cut(known, column, seed, signed(key_of(line[0])), signed(key_of(line[last])), search)
     for place in range(last + 1):
-        line[place] = entry(_key_of_side(key_of(line[place]), cut), np.uint32(line[place]))
+        line[place] = entry(_key_of_side(key_of(line[place]), cut), line[place] & unsigned(MISSING))
 
 
 @inlined

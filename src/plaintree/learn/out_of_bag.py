@@ -12,9 +12,8 @@ from plaintree.jit import inlined, kernel
 from plaintree.learn.forest import Bagging, draw
 from plaintree.model.forest import Forest, likeliest
 from plaintree.model.nodes import FLAG_BITS
-from plaintree.model.routing import goes_left
+from plaintree.model.sides import goes_left
 from plaintree.model.tree import Tree
-from plaintree.table.sources import is_sparse
 from plaintree.table.table import Table
 from plaintree.threads import run_all, stop_if_abandoned
 
@@ -30,7 +29,7 @@ class OutOfBag:
         self, trees: Sequence[Tree], seeds: Array, bagging: Bagging, table: Table, threads: int
     ) -> None:
         self._trees, self._seeds, self._bagging, self._threads = trees, seeds, bagging, threads
-        self._table = replace(table, cells=table.cells.tocsr()) if is_sparse(table.cells) else table
+        self._table = table
 
     def answers(self) -> Floats:
         """Each row's mean answer from the trees that left it out; NaN if none did."""

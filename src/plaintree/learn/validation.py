@@ -1,7 +1,7 @@
 """Cross-validate: grow a tree for each fold, and try it on the rows that the fold held out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,6 @@ from plaintree.learn.scores import score_answers
 from plaintree.model.findings import Score
 from plaintree.model.forest import Forest
 from plaintree.table.copies import find_originals
-from plaintree.table.sources import is_sparse
 from plaintree.table.table import Table
 from plaintree.threads import run_all
 
@@ -101,7 +100,7 @@ class Validation:
         return run_all(Ladder.of, trees, self._scoring_threads)
 
     def held_out(self, fold: Fold) -> Table:
-        return self._table.take(fold.held_out)
+        return self.problem.ranked.table.take(fold.held_out)
 
     def route(self, ladders: Sequence[Ladder]) -> list[Array]:
         """The leaf of its tree that each held-out row of each fold reaches."""
@@ -160,11 +159,6 @@ class Validation:
     @cached_property
     def _held_out_rows(self) -> Array:
         return np.concatenate([fold.held_out for fold in self.folds])
-
-    @cached_property
-    def _table(self) -> Table:
-        table = self.problem.ranked.table
-        return replace(table, cells=table.cells.tocsr()) if is_sparse(table.cells) else table
 
 
 def overgrown(limits: Limits, n_rows: int) -> Limits:

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.model.routing import ROWS_IN_FLIGHT, Rows, level_masks, route
+from plaintree.model.routing import ROWS_IN_FLIGHT, Results, Rows, Trees, route, route_sparse
+from plaintree.model.sides import level_masks
 from plaintree.model.tree import Tree
-from plaintree.table.table import Table
+from plaintree.table.table import Table, float_type
 from plaintree.threads import run_all, thread_count
 
 _NO_LEAVES = np.empty((0, 0), np.intp)
 _NO_MEANS = np.empty((0, 0))
 _CELLS_PER_TASK = 2**19
+_SPARSE_CELLS_LAID_OUT = 2**18
 _VISITS_PER_TASK = 2**22  # of a row to a tree
 _VISITS_WORTH_A_THREAD = 2**13
 _BYTES_WORTH_A_THREAD = 2**23
@@ -49,10 +51,10 @@ class Forest:
         )
 
     @cached_property
-    def _masks(self) -> Array:
-        return level_masks(self._levels)
+    def _routed(self) -> Trees:
+        masks = level_masks(self._levels)
+        return Trees(self._nodes, self._levels, masks, self._starts, *self._answers())
 
-    @cached_property
     def _answers(self) -> tuple[Array, Floats]:
         """Each node's row in a table of answers, and that table. Pure leaves share their rows."""
         if self._fitted is not None:
@@ -73,7 +75,7 @@ class Forest:
 
     def predict(self, table: Table, n_jobs: int | None = None) -> Floats:
         """The mean over the trees of `Tree.answers` at each row's leaf."""
-        means = np.zeros((table.n_rows, self._answers[1].shape[1]))
+        means = np.zeros((table.n_rows, self._routed.answers.shape[1]))
         self._route(table, n_jobs, _NO_LEAVES, means)
         return means
 
@@ -85,7 +87,7 @@ class Forest:
 
     @cached_property
     def _class_of_node(self) -> Array:
-        answer_of_node, answers = self._answers
+        *_, answer_of_node, answers = self._routed
         classes = likeliest(answers, self.trees[0].class_counts)
         return classes[answer_of_node] if len(answer_of_node) else classes
 
@@ -96,23 +98,41 @@ class Forest:
         return leaves
 
     def _route(self, table: Table, n_jobs: int | None, leaves: Array, means: Floats) -> None:
-        n_trees, n_columns = len(self.trees), len(table.columns)
-        visits = table.n_rows * (n_trees + n_columns // 32)
+        n_trees = len(self.trees)
+        width = (
+            table.cells.nnz // max(table.n_rows, 1) + 1 if table.is_sparse else len(table.columns)
+        )
+        visits = table.n_rows * (n_trees + width // 32)
         threads = thread_count(n_jobs) if visits > _VISITS_WORTH_A_THREAD else 1
-        longest = max(1, min(_CELLS_PER_TASK // n_columns, _VISITS_PER_TASK // n_trees))
+        longest = max(1, min(_CELLS_PER_TASK // width, _VISITS_PER_TASK // n_trees))
         n_tasks = threads * max(1, -(-table.n_rows // (longest * threads)))
         length = max(1, -(-table.n_rows // n_tasks))
 
         def route_from(start: int) -> None:
             stop = start + length
-            rows = Rows.of(table.row_block(start, stop))
-            in_flight = min(length, ROWS_IN_FLIGHT)
-            scratch = np.empty((3, max(in_flight, n_trees)), np.uint32)
-            trees = self._nodes, self._levels, self._masks, self._starts, *self._answers
-            if not route(*trees, rows, scratch, leaves[start:stop], means[start:stop]):
+            scratch = np.empty((3, max(min(length, ROWS_IN_FLIGHT), n_trees)), np.uint32)
+            results = Results(leaves[start:stop], means[start:stop])
+            if table.is_sparse:
+                finite = route_sparse(self._routed, *_unpack(table, start, stop), scratch, results)
+            else:
+                finite = route(
+                    self._routed, Rows.of(table.row_block(start, stop)), scratch, results
+                )
+            if not finite:
                 table.refuse_infinity()
 
         run_all(route_from, range(0, table.n_rows, length), threads)
+
+
+def _unpack(table: Table, start: int, stop: int) -> tuple[Array, Array, Floats, Floats]:
+    """Some sparse rows in the types that are compiled, and room to lay out a few of them."""
+    matrix, n_columns = table.cells, len(table.columns)
+    row_starts = matrix.indptr[start : stop + 1].astype(np.int64)
+    cells = slice(row_starts[0], row_starts[-1])
+    columns = np.require(matrix.indices[cells], np.int32, ["C", "A", "W"])
+    values = np.require(matrix.data[cells], float_type([matrix]), ["C", "A", "W"])
+    at_once = min(max(_SPARSE_CELLS_LAID_OUT // n_columns, 4), 64, len(row_starts) - 1)
+    return row_starts - row_starts[0], columns, values, np.zeros((n_columns, at_once), values.dtype)
 
 
 def likeliest(shares: Floats, class_counts: tuple[int, ...]) -> Array:

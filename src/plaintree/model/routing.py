@@ -1,15 +1,33 @@
-"""Send rows down trees: the compiled reading of `conditions.Split`."""
+"""Send rows down trees, many at a time, and gather their leaves or answers."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.jit import inlined, kernel, signed, unsigned
-from plaintree.model.nodes import BY_LEVELS, FLAG_BITS, LEVELS_LEFT, MISSING_LEFT
+from plaintree.model.nodes import FLAG_BITS
+from plaintree.model.sides import right_mask
 
 ROWS_IN_FLIGHT = 500
-_INFINITY, _MAGNITUDE = 0x7FF << 52, 2**63 - 1  # among a float's bits
+
+
+class Trees(NamedTuple):
+    """Trees laid end to end."""
+
+    nodes: Array
+    levels: Array
+    masks: Array  # of those levels
+    starts: Array  # a row for each tree and one more: where its nodes start, and its levels
+    answer_of_node: Array  # its row in `answers`; empty if every node has its own
+    answers: Floats
+
+
+class Results(NamedTuple):
+    """For each row: its leaf in each tree or, if `leaves` is empty, its mean answer."""
+
+    leaves: Array
+    means: Floats
 
 
 class Rows(NamedTuple):
@@ -30,69 +48,7 @@ class Rows(NamedTuple):
 
 
 @inlined
-def is_listed(levels: Array, start: int, level: float) -> bool:
-    low, count = unsigned(start + 1), unsigned(levels[start])
-    if count == 0:
-        return False
-    while count > 1:
-        half = count >> unsigned(1)
-        low += half * unsigned(levels[low + half] <= level)
-        count -= half
-    return bool(levels[low] == level)
-
-
-def level_masks(levels: Array) -> Array:
-    """At the start of each counted list, a bit for each of its levels below 64. Never empty."""
-    padded = np.append(levels, 0).astype(np.uint64)
-    running = np.cumsum((padded < 64) * (np.uint64(1) << padded % 64))
-    ends = running.take(np.arange(len(padded)) + padded.astype(np.intp), mode="clip")
-    return np.asarray(ends - running)
-
-
-@inlined
-def _bits(value: float) -> int:
-    return signed(np.float64(value).view(np.int64))
-
-
-@inlined
-def _index_or_zero(value: float, keep: int) -> int:
-    return signed(np.int64(_bits(value) & keep).view(np.float64))
-
-
-@inlined
-def _right_mask(node: Any, levels: Array, masks: Array | None, value: float, plain: bool) -> int:
-    """-1 to go right, as at a leaf, or 0. `plain` promises no missing value and no category.
-
-    It is made of bit masks, since the compiler would turn each comparison into a branch.
-    """
-    gap = _bits(node.threshold + 0.0 - value)  # adding 0 turns -0 to 0
-    right = gap >> 63
-    if plain:
-        return right
-    question = signed(node.question)
-    missing, by_levels = _INFINITY - (gap & _MAGNITUDE) >> 63, -(question // BY_LEVELS & 1)
-    start, level = (
-        _index_or_zero(node.threshold, by_levels),
-        _index_or_zero(value, by_levels & ~missing),
-    )
-    if masks is None:
-        listed = signed(by_levels != 0 and is_listed(levels, start, level))
-    elif unsigned(level) < 64:
-        listed = signed(masks[unsigned(start)] >> unsigned(level)) & 1
-    else:
-        listed = signed(is_listed(levels, start, level))
-    right = right & ~by_levels | by_levels & -(listed ^ question // LEVELS_LEFT & 1)
-    return right & ~missing | missing & (question & MISSING_LEFT) - 1
-
-
-@inlined
-def goes_left(node: Any, levels: Array, value: float) -> bool:
-    """False at a leaf."""
-    return _right_mask(node, levels, None, value, False) == 0
-
-
-@inlined
-def descend(
+def _descend(
     nodes: Array,
     levels: Array,
     masks: Array,
@@ -119,7 +75,7 @@ def descend(
                 node = nodes[places[turn]]
                 column = unsigned(node.question >> FLAG_BITS)
                 value = cells[moving[turn] * row_stride + column * column_stride]
-                right = _right_mask(node, levels, masks, value, plain)
+                right = right_mask(node, levels, masks, value, plain)
                 places[turn] += 1 + (signed(node.skip) - 1 & right)
         still_moving = unsigned(0)
         for turn in range(n_moving):
@@ -130,10 +86,9 @@ def descend(
 
 
 @inlined
-def descend_together(
-    nodes: Array, levels: Array, masks: Array, starts: Array, cells: Array, places: Array
-) -> None:
+def _descend_together(trees: Trees, cells: Array, places: Array) -> None:
     """Leave in `places` a lone row's leaf in each tree. Here it is the trees that keep in step."""
+    nodes, levels, masks, starts = trees.nodes, trees.levels, trees.masks, trees.starts
     for tree in range(len(places)):
         places[tree] = 0
     skips = 1
@@ -143,13 +98,13 @@ def descend_together(
             node, lists = nodes[unsigned(starts[tree, 0]) + places[tree]], starts[tree, 1]
             if node.skip:
                 value = cells[unsigned(node.question >> FLAG_BITS)]
-                right = _right_mask(node, levels[lists:], masks[lists:], value, False)
+                right = right_mask(node, levels[lists:], masks[lists:], value, False)
                 places[tree] += 1 + (signed(node.skip) - 1 & right)
                 skips += 1
 
 
 @inlined
-def count_unusual(rows: Rows, first: int, count: int) -> tuple[int, int]:
+def _count_unusual(rows: Rows, first: int, count: int) -> tuple[int, int]:
     """How many cells of these rows are missing, and how many infinite."""
     missing = infinite = 0
     length = count * rows.row_stride
@@ -167,14 +122,18 @@ def count_unusual(rows: Rows, first: int, count: int) -> tuple[int, int]:
 
 
 @inlined
-def _add_answers(
-    leaves: Array, root: int, answer_of_node: Array, answers: Floats, sums: Floats
-) -> None:
-    width = unsigned(answers.shape[1])
+def _record(trees: Trees, tree: int, leaves: Array, first: int, results: Results) -> None:
+    """Note the `leaves` that the rows from `first` reach in one tree, or add up their answers."""
+    if len(results.leaves):
+        for row in range(unsigned(len(leaves))):
+            results.leaves[unsigned(first) + row, tree] = leaves[row]
+        return
+    answers, sums, width = trees.answers, results.means[first:], unsigned(trees.answers.shape[1])
+    root = unsigned(trees.starts[tree, 0])
     for row in range(unsigned(len(leaves))):
-        answer = unsigned(root) + unsigned(leaves[row])
-        if len(answer_of_node):
-            answer = unsigned(answer_of_node[answer])
+        answer = root + unsigned(leaves[row])
+        if len(trees.answer_of_node):
+            answer = unsigned(trees.answer_of_node[answer])
         if width <= 2:  # a loop would cost more than the sums
             sums[row, 0] += answers[answer, 0]
             if width == 2:
@@ -184,51 +143,76 @@ def _add_answers(
                 sums[row, part] += answers[answer, part]
 
 
-@kernel
-def route(
-    nodes: Array,
-    levels: Array,
-    masks: Array,
-    starts: Array,
-    answer_of_node: Array,
-    answers: Floats,
-    rows: Rows,
-    scratch: Array,
-    leaves: Array,
-    means: Floats,
-) -> bool:
-    """Fill in each row's `leaves` or, if that is empty, the `means` of its trees' answers.
+@inlined
+def _average(sums: Floats, n_trees: int) -> None:
+    for row in range(unsigned(len(sums) if n_trees > 1 else 0)):
+        for part in range(unsigned(sums.shape[1])):
+            sums[row, part] /= n_trees
 
-    `starts` has a row for each tree and one more: where its nodes start, and its levels. Without
-    `answer_of_node`, every node has its own row of `answers`. False if a cell is infinite.
-    """
-    n_trees, width, at_once = len(starts) - 1, unsigned(answers.shape[1]), scratch.shape[1]
+
+@inlined
+def _route_run(
+    trees: Trees, rows: Rows, start: int, stop: int, gaps: bool, scratch: Array, results: Results
+) -> None:
+    """Send a run of rows down each tree in turn. Without `gaps`, none has a missing cell."""
+    for tree in range(len(trees.starts) - 1):
+        root, lists = trees.starts[tree, 0], trees.starts[tree, 1]
+        arrays = trees.nodes[root:], trees.levels[lists:], trees.masks[lists:]
+        for first in range(start, stop, scratch.shape[1]):
+            count = min(scratch.shape[1], stop - first)
+            if gaps or lists < trees.starts[tree + 1, 1]:
+                _descend(*arrays, rows, first, count, False, scratch)
+            else:
+                _descend(*arrays, rows, first, count, True, scratch)
+            _record(trees, tree, scratch[0, :count], first, results)
+
+
+@kernel
+def route(trees: Trees, rows: Rows, scratch: Array, results: Results) -> bool:
+    """Fill in `results`. False if a cell is infinite."""
+    n_trees = len(trees.starts) - 1
     # A forest keeps each tree in the cache for all the rows; a single tree keeps the rows there.
-    span = at_once if n_trees == 1 else rows.n_rows
+    span = scratch.shape[1] if n_trees == 1 else rows.n_rows
     for start in range(0, rows.n_rows, span):
         stop = min(start + span, rows.n_rows)
-        missing, infinite = count_unusual(rows, start, stop - start)
+        missing, infinite = _count_unusual(rows, start, stop - start)
         if infinite:
             return False
-        if rows.n_rows == 1:
-            descend_together(nodes, levels, masks, starts, rows.cells, scratch[1, :n_trees])
+        if rows.n_rows > 1:
+            _route_run(trees, rows, start, stop, missing > 0, scratch, results)
+            continue
+        _descend_together(trees, rows.cells, scratch[0, :n_trees])
         for tree in range(n_trees):
-            root, lists = starts[tree, 0], starts[tree, 1]
-            arrays = nodes[root:], levels[lists:], masks[lists:]
-            for first in range(start, stop, at_once):
-                count = min(at_once, stop - first)
-                if rows.n_rows == 1:
-                    scratch[0, 0] = scratch[1, tree]
-                elif missing or lists < starts[tree + 1, 1]:
-                    descend(*arrays, rows, first, count, False, scratch)
-                else:
-                    descend(*arrays, rows, first, count, True, scratch)
-                if len(leaves):
-                    for row in range(count):
-                        leaves[first + row, tree] = scratch[0, row]
-                else:
-                    _add_answers(scratch[0, :count], root, answer_of_node, answers, means[first:])
-    for row in range(unsigned(len(means) if n_trees > 1 else 0)):
-        for part in range(width):
-            means[row, part] /= n_trees
+            _record(trees, tree, scratch[0, tree : tree + 1], start, results)
+    _average(results.means, n_trees)
+    return True
+
+
+@kernel
+def route_sparse(
+    trees: Trees,
+    row_starts: Array,
+    columns: Array,
+    values: Floats,
+    zeros: Floats,
+    scratch: Array,
+    results: Results,
+) -> bool:
+    """As `route`. A few rows at a time are laid out in `zeros`, by column, and wiped out again."""
+    n_rows, at_once = len(row_starts) - 1, zeros.shape[1]
+    rows = Rows(zeros.reshape(zeros.size), at_once, 1, at_once)
+    for start in range(0, n_rows, at_once):
+        count, gaps = min(at_once, n_rows - start), False
+        for row in range(count):
+            for cell in range(row_starts[start + row], row_starts[start + row + 1]):
+                if np.isinf(values[cell]):
+                    return False
+                zeros[columns[cell], row] += values[cell]
+                gaps |= np.isnan(values[cell])
+        rest = Results(results.leaves[start:], results.means[start:])
+        _route_run(trees, rows, signed(0), count, gaps, scratch, rest)
+        for row in range(count):
+            for cell in range(row_starts[start + row], row_starts[start + row + 1]):
+                zeros[columns[cell], row] = 0.0
+    _average(results.means, len(trees.starts) - 1)
     return True

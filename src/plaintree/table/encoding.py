@@ -18,7 +18,7 @@ from plaintree.threads import run_all, thread_count
 
 Result = TypeVar("Result")
 
-MOST_SPARSE_CELLS = 2**30  # ranks take up to 4 bytes for every cell, stored or not
+MOST_COLUMNS = 2**22  # each is described in Python, however empty it is
 _ROWS_WORTH_THREADS = 20_000
 _PLAIN = Spelling()
 
@@ -33,7 +33,7 @@ def encode(data: Any, categorical_features: Any = "from_dtype", n_jobs: int | No
             source.find(name)
     wanted = _wanted_categories(categorical_features, source)
     if source.matrix is not None and not any(wanted or ()):
-        return _from_matrix(source, booleans=wanted is None)
+        return _from_matrix(source, booleans=wanted is None and not is_sparse(source.matrix))
 
     def encode_column(index: int) -> tuple[Column, Array]:
         name, cells = names[index], source.read(source.parts[index])
@@ -109,11 +109,10 @@ def _check_size(source: Source) -> None:
             f"There are no columns in {source.origin} to learn from: it has 0 feature(s) "
             f"(shape={shape}) while a minimum of 1 is required."
         )
-    if shape[0] * shape[1] > MOST_SPARSE_CELLS and is_sparse(source.matrix):
+    if shape[1] > MOST_COLUMNS:
         raise DataError(
-            f"This sparse matrix has {shape[0]:,} rows and {shape[1]:,} columns. Fitting takes up "
-            f"to 4 bytes for every cell, zeros too, so the limit is {MOST_SPARSE_CELLS:,} cells. "
-            "Keep fewer columns, or pass categories as they are instead of one-hot."
+            f"There are {shape[1]:,} columns in {source.origin}, and the limit is "
+            f"{MOST_COLUMNS:,}. Keep fewer, or pass categories as they are instead of one-hot."
         )
 
 

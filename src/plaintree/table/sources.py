@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from plaintree.table.cells import Cells, from_array, from_objects
 from plaintree.table.schema import Kind, Schema
 from plaintree.table.series import from_pandas, from_polars
 from plaintree.table.spelling import Spelling
+from plaintree.table.table import check_unpackable
 
 
 class Source(NamedTuple):
@@ -80,7 +82,7 @@ def open_source(data: Any, target: str | None = None, schema: Schema | None = No
     if is_path(data):
         return _from_file(data, target, schema)
     if is_sparse(data):
-        return _from_sparse(data, by_row=schema is not None)
+        return _from_sparse(data)
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if is_dask(data):
@@ -187,14 +189,16 @@ def _numbers_if_numerals(column: Any) -> Cells:
     return from_array(np.array([*numbers, np.nan])[cells.values])
 
 
-def _from_sparse(matrix: Any, by_row: bool) -> Source:
+def _from_sparse(matrix: Any) -> Source:
     if matrix.ndim != 2:
         raise _refuse_shape(matrix.shape)
-    matrix = matrix.tocsr() if by_row else matrix.tocsc()
+    matrix = matrix.tocsr()
+    by_column = cache(matrix.tocsc)
     from_array(matrix.data[:0])  # refuses complex numbers
 
     def read(index: int) -> Cells:
-        return from_array(matrix[:, [index]].toarray()[:, 0])
+        check_unpackable(matrix)
+        return from_array(by_column()[:, [index]].toarray()[:, 0])
 
     return Source(None, matrix.shape[0], range(matrix.shape[1]), read, matrix)
 

@@ -1,6 +1,6 @@
 """A table as the engine and the router read it: one number for each cell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -10,12 +10,14 @@ from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError
 from plaintree.table.schema import Column
 
+MOST_CELLS_UNPACKED = 2**30  # of a sparse matrix, at once
+
 
 @dataclass(frozen=True, slots=True)
 class Table:
     """Cells mean what their column's `Kind` says. They stay in the user's memory where they can.
 
-    `cells` is a matrix of rows by columns, a SciPy sparse one, or a list with an array for each
+    `cells` is a matrix of rows by columns, a SciPy CSR one, or a list with an array for each
     column; of any numeric type, as blocks are turned to floats when they are read.
     """
 
@@ -31,14 +33,14 @@ class Table:
         """Columns `start` to `stop` as floats, shaped (columns, rows), with any strides."""
         if isinstance(self.cells, list):
             arrays = self.cells[start:stop]
-            return np.array(arrays, dtype=_float_type(arrays))
+            return np.array(arrays, dtype=float_type(arrays))
         return _as_floats(self.cells[:, start:stop]).T
 
     def row_block(self, start: int, stop: int) -> Array:
         """Rows `start` to `stop` as floats, shaped (rows, columns), in C or Fortran order."""
         if isinstance(self.cells, list):
             arrays = [array[start:stop] for array in self.cells]
-            return np.array(arrays, dtype=_float_type(arrays)).T
+            return np.array(arrays, dtype=float_type(arrays)).T
         return _as_floats(self.cells[start:stop])
 
     def values_at(self, rows: Array, columns: Array) -> Floats:
@@ -70,20 +72,36 @@ class Table:
         raise AssertionError("no cell is infinite")
 
     def check_finite(self) -> None:
-        for index, column in enumerate(self.columns):
+        suspects: Iterable[int] = range(len(self.columns))
+        if self.is_sparse:
+            suspects = np.unique(self.cells.indices[np.isinf(self.cells.data)]).tolist()
+        for index in suspects:
             if len(rows := np.flatnonzero(np.isinf(self.column_block(index, index + 1)))):
                 raise DataError(
-                    f"Column {column.name!r} is infinite in row {rows[0]} (counting from 0). "
-                    "Replace it with a number, or leave it missing."
+                    f"Column {self.columns[index].name!r} is infinite in row {rows[0]} (counting "
+                    "from 0). Replace it with a number, or leave it missing."
                 )
 
 
-def _float_type(arrays: Sequence[Array]) -> np.dtype[Any]:
+def check_unpackable(matrix: Any) -> None:
+    """Refuse to fill in the zeros of a sparse matrix that is too large for that."""
+    n_rows, n_columns = matrix.shape
+    if n_rows * n_columns > MOST_CELLS_UNPACKED:
+        raise DataError(
+            f"This needs every cell of a sparse matrix of {n_rows:,} rows and {n_columns:,} "
+            f"columns, zeros too, and the limit is {MOST_CELLS_UNPACKED:,} cells. Keep fewer "
+            "columns, or do without categorical_features and the thorough search."
+        )
+
+
+def float_type(arrays: Sequence[Array]) -> np.dtype[Any]:
     """The narrower of float32 and float64 that holds these arrays' types."""
     narrow = all(np.can_cast(dtype, np.float32) for dtype in {array.dtype for array in arrays})
     return np.dtype(np.float32 if narrow else np.float64)
 
 
 def _as_floats(matrix: Any) -> Array:
-    dense: Array = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-    return dense.astype(_float_type([dense]), copy=False)
+    if not isinstance(matrix, np.ndarray):
+        check_unpackable(matrix)
+        matrix = matrix.toarray()
+    return np.asarray(matrix, float_type([matrix]))

@@ -23,7 +23,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.jit import inlined, kernel, unsigned
 from plaintree.model.model import Model
 from plaintree.model.nodes import FLAG_BITS
-from plaintree.model.routing import goes_left
+from plaintree.model.sides import goes_left
 from plaintree.model.tree import Tree
 from plaintree.table.table import Table
 from plaintree.threads import run_all, stop_if_abandoned, thread_count

@@ -37,7 +37,7 @@ def equip(
     vector_size = width
     if ranks is not None:
         extra = medians.SortedTargets.of(ranks, capacity)
-        vector_size = outputs * (2 * capacity + 1)
+        vector_size = outputs * medians.part_length(capacity)
     slots, amounts = (
         np.empty(capacity * outputs, np.uint32),
         np.empty(n_classes or capacity * outputs),

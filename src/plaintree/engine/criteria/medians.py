@@ -1,4 +1,8 @@
-"""Absolute error, whose prediction is a weighted median, in log n time for each row."""
+"""Absolute error, whose prediction is a weighted median.
+
+A side's rows are kept by their targets' ranks in the node, with a pointer to the median. A new row
+moves the pointer a step or two. Sums over blocks of ranks keep the longest move to log n steps.
+"""
 
 from typing import NamedTuple
 
@@ -11,6 +15,11 @@ from plaintree.engine.sorting import DIGIT_BITS, sort
 from plaintree.jit import inlined, signed, unsigned
 
 _HALF = 0.5 * (1 - 1e-12)  # a running weight that should be half may round to just under
+_BLOCK_BITS = 5
+
+# An output's part of the vector. Then come a weight and a deviation for each rank, for each block
+# of ranks, for each block of those, and so on.
+_MEDIAN, _WEIGHT_BELOW, _DEVIATION_BELOW, _DEVIATION, _FIRST_RANK = range(5)
 
 
 class SortedTargets(NamedTuple):
@@ -20,37 +29,74 @@ class SortedTargets(NamedTuple):
     deviations: Floats  # by output: from the node's median, rising
     packed: Array
     starts: Array
+    tiers: Array  # where each size of block starts in an output's part; 0 past the last
 
     @staticmethod
     def of(target_ranks: Array, capacity: int) -> "SortedTargets":
         deviations = np.empty((target_ranks.shape[1], capacity))
         packed, starts = np.empty((2, capacity), np.uint64), np.empty(2**DIGIT_BITS, np.uint32)
-        return SortedTargets(target_ranks, deviations, packed, starts)
+        return SortedTargets(target_ranks, deviations, packed, starts, np.empty(8, np.uint64))
 
 
 @inlined
-def _climb(sums: Floats, n_rows: int, wanted: float) -> tuple[int, float, float]:
-    """The first rank at which the running weight reaches `wanted`, and the sums before it."""
-    rank, stride, weight, deviation = 0, 1, 0.0, 0.0
-    while 2 * stride <= n_rows:
-        stride *= 2
-    while stride:
-        cell = unsigned(2 * (min(rank + stride, n_rows) - 1))
-        below = (rank + stride < n_rows) & (weight + sums[cell] < wanted)
-        rank += stride * below
-        weight += sums[cell] * below
-        deviation += sums[cell + unsigned(1)] * below
-        stride >>= 1
-    return rank, weight, deviation
+def part_length(n_rows: int) -> int:
+    return _FIRST_RANK + 2 * (n_rows + (n_rows >> _BLOCK_BITS - 1) + 8)
+
+
+@inlined
+def _lay_out_tiers(tiers: Array, n_rows: int) -> None:
+    start, count = _FIRST_RANK, n_rows
+    for tier in range(len(tiers)):
+        tiers[tier] = start if count > 1 else 0
+        start, count = start + 2 * count, (count - 1 >> _BLOCK_BITS) + 1
+    tiers[0] = _FIRST_RANK
+
+
+@inlined
+def _cell(tiers: Array, tier: int, rank: int) -> int:
+    return unsigned(tiers[unsigned(tier)] + unsigned(2 * (rank >> _BLOCK_BITS * tier)))
+
+
+@inlined
+def _starts_a_block(tiers: Array, tier: int, rank: int) -> bool:
+    return bool(rank & (1 << _BLOCK_BITS * tier) - 1 == 0 and tiers[unsigned(tier)])
+
+
+@inlined
+def _move_median(sums: Floats, tiers: Array, n_rows: int, wanted: float) -> int:
+    """Move the pointer to the first rank at which the running weight reaches `wanted`."""
+    rank, weight, deviation = signed(sums[_MEDIAN]), sums[_WEIGHT_BELOW], sums[_DEVIATION_BELOW]
+    while weight >= wanted and rank > 0:
+        tier = 0
+        while (
+            _starts_a_block(tiers, tier + 1, rank)
+            and weight - sums[_cell(tiers, tier + 1, rank - 1)] >= wanted
+        ):
+            tier += 1
+        rank -= 1 << _BLOCK_BITS * tier
+        cell = _cell(tiers, tier, rank)
+        weight, deviation = weight - sums[cell], deviation - sums[cell + unsigned(1)]
+    while weight + sums[unsigned(_FIRST_RANK + 2 * rank)] < wanted and rank < n_rows - 1:
+        tier = 0
+        while (
+            _starts_a_block(tiers, tier + 1, rank)
+            and weight + sums[_cell(tiers, tier + 1, rank)] < wanted
+            and rank + (1 << _BLOCK_BITS * (tier + 1)) < n_rows
+        ):
+            tier += 1
+        cell = _cell(tiers, tier, rank)
+        weight, deviation = weight + sums[cell], deviation + sums[cell + unsigned(1)]
+        rank += 1 << _BLOCK_BITS * tier
+    sums[_MEDIAN], sums[_WEIGHT_BELOW], sums[_DEVIATION_BELOW] = rank, weight, deviation
+    return rank
 
 
 class AbsoluteError(ManyOutputSquaredError):
-    """A side is its weight and its mass. For each output the vector has a Fenwick tree of weights
-    and deviations by rank in the node, and then their sum. Levels are ordered by mean deviation.
-    """
+    """A side is its weight and its mass. Levels are ordered by mean deviation."""
 
     def survey(self, rows: Array, weights: Floats) -> None:
         node, room, outputs, count = self.node[0], self.extra, self.n_outputs(), len(rows)
+        _lay_out_tiers(room.tiers, count)
         total = cost = 0.0
         for place in range(count):
             total += weights[place]
@@ -83,28 +129,33 @@ class AbsoluteError(ManyOutputSquaredError):
         return 0.0
 
     def clear(self, vector: Floats) -> None:
-        for cell in range(self.n_outputs() * (2 * self.node[0].n_rows + 1)):
+        for cell in range(self.n_outputs() * part_length(self.node[0].n_rows)):
             vector[cell] = 0.0
 
     def add_row(self, side: Side, vector: Floats, place: int, weight: float) -> Side:
-        total, cost = side[0] + weight, 0.0
+        total, cost, tiers = side[0] + weight, 0.0, self.extra.tiers
         outputs, n_rows = self.n_outputs(), self.node[0].n_rows
         for output in range(outputs):
-            sums = vector[output * (2 * n_rows + 1) :]
-            amount = self.amounts[place * outputs + output]
-            rank = signed(self.slots[place * outputs + output])
-            while rank < n_rows:
-                sums[unsigned(2 * rank)] += weight
-                sums[unsigned(2 * rank + 1)] += amount
-                rank |= rank + 1
-            sums[2 * n_rows] += amount
-            rank, weight_below, sum_below = _climb(sums, n_rows, _HALF * total)
-            median = self.extra.deviations[output, rank]
-            cost += median * (2 * weight_below - total) + sums[2 * n_rows] - 2 * sum_below
+            sums = vector[output * part_length(n_rows) :]
+            amount = self.amounts[unsigned(place * outputs + output)]
+            rank, tier = signed(self.slots[unsigned(place * outputs + output)]), 0
+            while tiers[unsigned(tier)]:
+                cell, tier = _cell(tiers, tier, rank), tier + 1
+                sums[cell] += weight
+                sums[cell + unsigned(1)] += amount
+            is_below = np.float64(rank < sums[_MEDIAN])
+            sums[_WEIGHT_BELOW] += weight * is_below
+            sums[_DEVIATION_BELOW] += amount * is_below
+            sums[_DEVIATION] += amount
+            rank = _move_median(sums, tiers, n_rows, _HALF * total)
+            cost += self.extra.deviations[output, unsigned(rank)] * (
+                2 * sums[_WEIGHT_BELOW] - total
+            )
+            cost += sums[_DEVIATION] - 2 * sums[_DEVIATION_BELOW]
         return total, cost * total / outputs
 
     def prediction(self, side: Side, vector: Floats) -> float:
         n_rows, deviations = self.node[0].n_rows, self.extra.deviations[0]
-        low = _climb(vector, n_rows, _HALF * side[0])[0]
-        high = _climb(vector, n_rows, (1 - _HALF) * side[0])[0]
+        low = _move_median(vector, self.extra.tiers, n_rows, _HALF * side[0])
+        high = _move_median(vector, self.extra.tiers, n_rows, (1 - _HALF) * side[0])
         return float(self.totals[0] + deviations[low] / 2 + deviations[high] / 2)

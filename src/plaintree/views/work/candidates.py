@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.assembly import fill_midpoints
 from plaintree.engine.audit import best_split, running_impurities
+from plaintree.engine.midpoints import fill_midpoints
 from plaintree.engine.problem import Limits, Sample
 from plaintree.engine.workspace import TIE_TOLERANCE
 from plaintree.learn.resampling import Labelled

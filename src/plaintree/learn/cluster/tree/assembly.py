@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.engine.assembly import fill_midpoints
+from plaintree.engine.midpoints import fill_midpoints
 from plaintree.learn.cluster.table.blocks import TableInfo
 from plaintree.learn.cluster.tree.searching import Cut
 from plaintree.learn.cluster.tree.totals import Totals

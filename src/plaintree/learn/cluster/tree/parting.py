@@ -10,7 +10,7 @@ from plaintree.learn.cluster.table.blocks import Block, TableInfo
 from plaintree.learn.cluster.tree.searching import Cut
 from plaintree.learn.cluster.tree.totals import Totals, add_up
 from plaintree.model.nodes import FLAG_BITS, NODE
-from plaintree.model.routing import goes_left
+from plaintree.model.sides import goes_left
 
 
 class Share(NamedTuple):

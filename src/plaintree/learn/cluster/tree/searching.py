@@ -10,12 +10,13 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.grower import GROWN, WAITING, Rules, take_up
+from plaintree.engine.grower import take_up
+from plaintree.engine.levels import search_levels
 from plaintree.engine.lining_up import Line, rotate_missing
 from plaintree.engine.parting import describe_levels, is_heavier
 from plaintree.engine.ranks import MISSING
+from plaintree.engine.records import WAITING, Rules
 from plaintree.engine.scanning import scan
-from plaintree.engine.searching import search_levels
 from plaintree.engine.workspace import BUCKET, Workspace
 from plaintree.jit import kernel, signed, unsigned
 from plaintree.learn.cluster.table.blocks import TableInfo
@@ -94,9 +95,9 @@ class NodeSearch:
         if self.column < 0 or gain + search["tolerance"] < rules.min_gain_share * tree_weight:
             return None
         if self._columns[self.column].is_categorical:
-            grown, listed = np.zeros(1, GROWN), np.empty(len(self._work.levels) + 1, np.uint32)
-            n_listed = _list_levels(self._work, grown, listed)
-            return Cut(self.column, int(grown["flags"][0]), listed[:n_listed].copy(), gain)
+            listed = np.empty(len(self._work.levels) + 1, np.uint32)
+            flags, n_listed = _list_levels(self._work, listed)
+            return Cut(self.column, flags, listed[:n_listed].copy(), gain)
         missing_left = search["missing_left"]
         if not search["met_missing"]:
             missing_left = is_heavier(search["left_weight"], search["right_weight"])
@@ -145,5 +146,5 @@ def _scan_levels(
 
 
 @kernel
-def _list_levels(work: Workspace, grown: Array, listed: Array) -> int:
-    return describe_levels(work, signed(0), grown[0], listed)
+def _list_levels(work: Workspace, listed: Array) -> tuple[int, int]:
+    return describe_levels(work, signed(0), listed)

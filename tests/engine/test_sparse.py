@@ -1,0 +1,88 @@
+"""A sparse matrix gives the tree of its dense twin, in memory that follows its stored cells."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from brute_force import table_of, tree_of
+from scipy import sparse
+
+import plaintree
+from plaintree.model.forest import Forest
+
+
+def mostly_zeros(rng, n_rows=600, n_columns=90):
+    values = rng.integers(-2, 6, (n_rows, n_columns)) / rng.choice([1, 7], n_columns)
+    values[:, ::3] = rng.normal(size=(n_rows, n_columns // 3))
+    X = values * (rng.random(values.shape) < rng.choice([0, 0.01, 0.05, 0.15, 0.6, 1], n_columns))
+    X[:, 1:20][rng.random((n_rows, 19)) < 0.02] = np.nan
+    X[:, 20] = np.nan
+    return X, np.nan_to_num(X) @ rng.normal(size=n_columns)
+
+
+@pytest.mark.parametrize(
+    ("criterion", "limits"),
+    [
+        ("gini", {}),
+        ("gini", {"min_samples_leaf": 4, "min_weight_fraction_leaf": 0.01}),
+        ("gini", {"max_features": 9}),
+        ("gini", {"max_leaf_nodes": 30}),
+        ("gini", {"random_cuts": True}),
+        ("squared_error", {}),
+        ("squared_error", {"monotonic": np.arange(90) % 3 - 1}),
+        ("absolute_error", {"max_depth": 6}),
+    ],
+)
+def test_the_tree_is_that_of_the_dense_matrix(criterion, limits):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X, signal = mostly_zeros(rng)
+        y = signal.argsort().argsort() // 150 if criterion == "gini" else signal
+        weights = [None, rng.integers(0, 3, len(y)), rng.lognormal(0, 4, len(y))][seed % 3]
+        stored = sparse.csr_array(X)
+        dense, tree = (tree_of(cells, y, criterion, weights, **limits) for cells in (X, stored))
+        assert dense.n_leaves > 5
+        assert tree.nodes.tobytes() == dense.nodes.tobytes(), seed
+        forest = Forest([tree, dense])
+        assert (forest.predict(table_of(stored)) == forest.predict(table_of(X))).all()
+
+
+def test_columns_are_described_as_dense_ones_are():
+    X, signal = mostly_zeros(np.random.default_rng(0))
+    dense, stored = (
+        plaintree.DecisionTreeRegressor(max_depth=1).fit(cells, signal).model_.schema
+        for cells in (X, sparse.coo_array(X))
+    )
+    assert repr(stored) == repr(dense)
+
+
+def test_repeated_cells_add_up_and_stored_zeros_are_zeros():
+    X = sparse.csr_array(([1.0, 2, 0, 2, 1, -1], [0] * 6, [0, 2, 3, 4, 6, 6]), shape=(5, 1))
+    model = plaintree.DecisionTreeRegressor().fit(X, [3, 0, 2, 0, 0])
+    assert model.tree_.threshold[[0, 2]].tolist() == [1, 2.5]
+    assert model.predict(X).tolist() == [3, 0, 2, 0, 0]
+    assert X.nnz == 6
+
+
+def test_an_infinite_cell_is_named():
+    X = sparse.csr_array(np.eye(4))
+    model = plaintree.DecisionTreeRegressor().fit(X, range(4))
+    X[2, 2] = np.inf
+    for call in model.predict, lambda X: model.fit(X, range(4)):
+        with pytest.raises(plaintree.DataError, match="'x2' is infinite in row 2"):
+            call(X)
+
+
+def test_memory_follows_the_stored_cells():
+    X = sparse.random_array((100_000, 50_000), density=1e-4, rng=0, format="csr")
+    y = X[:, :5000].sum(axis=1) > 0
+    model = plaintree.DecisionTreeClassifier(max_depth=20).fit(X[:100, :50], y[:100])
+    tracemalloc.start()
+    predicted = model.fit(X, y).predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 80 * X.nnz + 600 * X.shape[1]
+    assert model.get_n_leaves() == 21
+    assert y[predicted].all()
+    with pytest.raises(plaintree.DataError, match="limit is 1,073,741,824 cells"):
+        plaintree.DecisionTreeClassifier(categorical_features=[0]).fit(X, y)
