@@ -98,6 +98,13 @@ def test_code_pages_are_read_and_named(saved, encoding, word):
     assert encoding in reading.notes[1]
 
 
+def test_the_encoding_may_show_only_late_in_a_file(read, saved, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1000)
+    content = CLEAN + BODY * 100 + "Besançon,5,no\n"
+    assert read(content.encode("cp1252"))["city"][-1] == "Besançon"
+    assert read(content.replace("Rome", "Rome\0", 1))["city"][-1] == "Besançon"
+
+
 def test_an_encoding_can_be_named(read, refusal):
     content = CLEAN.replace("Oslo", "Łódź").encode("cp1250")
     assert read(content, encoding="cp1250")["city"][0] == "Łódź"

@@ -238,5 +238,10 @@ def test_numbers_with_unknown_marks_are_not_quietly_categories(saved):
     assert "Read 'x' as categories: cells such as '$0/hr' are not plain numbers." in notes
 
 
+def test_ids_are_not_taken_for_numbers_with_marks(saved):
+    ids = [f"{7590 + n}-VH{letter}" for n, letter in enumerate("ABCDEFGHIJKLMNOPQRST")]
+    assert len(read_file(saved(with_column(ids))).notes) == 1
+
+
 def test_the_end_mark_of_dos_is_no_row(read):
     assert read("x,y\r\n1,a\r\n2,b\r\n\x1a")["x"] == [1, 2]

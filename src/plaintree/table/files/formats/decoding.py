@@ -14,7 +14,7 @@ LONGEST_LINE = 1 << 26
 # What Windows, spreadsheets and databases write, with one code page for each script: a few accents
 # cannot tell cp1250 from the far commoner cp1252.
 _ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949"),
 ]
 
@@ -72,20 +72,14 @@ class Decoder:
     def _detect(self, data: bytes) -> str:
         from chardet import detect
 
-        encoding = detect(
-            data,
-            max_bytes=len(data),
-            include_encodings=_ENCODINGS,
-            no_match_encoding="utf-8",
-            compat_names=False,
-        )["encoding"]
-        if not encoding:
+        found = detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False)
+        if not (encoding := found["encoding"]):
             raise DataError(
                 f"{self._file} is a binary file, not a table that plaintree reads. Save it as CSV, "
                 "Parquet, Excel, JSON Lines or ARFF; if it is text, name its encoding with "
                 "--encoding."
             )
-        return encoding
+        return "utf-8" if encoding == "ascii" else encoding
 
 
 def lines_of(text: str) -> Iterator[str]:

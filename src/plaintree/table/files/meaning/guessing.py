@@ -150,7 +150,9 @@ def _why_not_numbers(distinct: pl.Series) -> str:
     if is_plain.sum() >= len(distinct) / 2:
         return "it mixes numbers and words"
     is_marked = distinct.str.contains(r"^\W{0,2}\d[\d.,]*\D{0,6}$")
-    if is_marked.sum() > max(10, NEARLY_ALL * len(distinct)):
+    marks = distinct.filter(is_marked).str.replace(r"\d[\d.,]*", "")
+    # Units recur, while the letters of ids do not.
+    if len(marks) > max(10, NEARLY_ALL * len(distinct), 2 * marks.n_unique()):
         example = distinct.filter(is_marked & ~is_plain).first()
         return f"cells such as {shown(example)} are not plain numbers"
     return ""
