@@ -14,7 +14,7 @@ from plaintree.views.summary import figure
 
 _SUSPECTS = 3  # of the columns that matter most
 _LEAST_IMPORTANCE = 0.01
-_ROWS_TO_TRY = 100_000
+_ROWS_TO_TRY = 30_000
 _WORTH_A_LOOK, _SUSPICIOUS = 0.7, 0.85  # shares of the baseline's error that are removed
 _NEARLY_PERFECT = 0.97
 
