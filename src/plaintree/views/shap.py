@@ -216,38 +216,57 @@ def _add_leaf(
     start: int,
 ) -> None:
     n_columns = _find_last_splits(path, depth)
-    first_point, last_point = quadrature.spans[n_columns, 0], quadrature.spans[n_columns, 1]
+    splits = path.last_on_column[:n_columns]
+    points = quadrature.spans[n_columns, 0], quadrature.spans[n_columns, 1]
     if_strays, effects = path.sums[0], path.sums[1]
-    for lane in range(lanes):
-        if_strays[lane] = 0
-    for point in range(first_point, last_point):
-        t, products = quadrature.points[point], path.products[point]
-        for lane in range(lanes):
-            products[lane] = quadrature.weights[point]
-        for split in path.last_on_column[:n_columns]:
-            if_absent, follows = path.shares[split] * (1 - t), path.follows[split]
-            for lane in range(lanes):
-                products[lane] *= if_absent + follows[lane] * t
-        factor = 1 / (1 - t)  # where the row strays from the path, the share cancels
-        for lane in range(lanes):
-            if_strays[lane] -= products[lane] * factor
-    for split in path.last_on_column[:n_columns]:
+    _multiply_out(splits, points, lanes, quadrature, path)
+    _integrate(0.0, False, points, lanes, quadrature, path, if_strays)
+    for split in splits:
         share, follows = path.shares[split], path.follows[split]
-        for lane in range(lanes):
-            effects[lane] = 0
-        for point in range(first_point, last_point):
-            t, products = quadrature.points[point], path.products[point]
-            factor = (1 - share) / (share * (1 - t) + t)
-            for lane in range(lanes):
-                effects[lane] += products[lane] * factor
+        _integrate(share, True, points, lanes, quadrature, path, effects)
         for lane in range(lanes):
             effects[lane] = follows[lane] * effects[lane] + (1 - follows[lane]) * if_strays[lane]
         for part in range(len(answer)):
             amount = answer[part]
-            if amount != 0:
+            if lanes == 1 or amount != 0:  # for one row the test costs more than the sum
                 totals = values[part, path.columns[split], unsigned(start) :]
                 for lane in range(lanes):
                     totals[lane] += amount * effects[lane]
+
+
+@inlined
+def _multiply_out(
+    splits: Array, points: tuple[int, int], lanes: int, quadrature: _Quadrature, path: _Path
+) -> None:
+    """Fill in `products`: at each point its weight, times the factor of every column."""
+    for point in range(points[0], points[1]):
+        t, products = quadrature.points[point], path.products[point]
+        for lane in range(lanes):
+            products[lane] = quadrature.weights[point]
+        for split in splits:
+            if_absent, follows = path.shares[split] * (1 - t), path.follows[split]
+            for lane in range(lanes):
+                products[lane] *= if_absent + follows[lane] * t
+
+
+@inlined
+def _integrate(
+    share: float,
+    follows: bool,
+    points: tuple[int, int],
+    lanes: int,
+    quadrature: _Quadrature,
+    path: _Path,
+    sums: Floats,
+) -> None:
+    """A column's effect, with its own factor divided out. If the row strays, the share cancels."""
+    for lane in range(lanes):
+        sums[lane] = 0
+    for point in range(points[0], points[1]):
+        t, products = quadrature.points[point], path.products[point]
+        factor = (1 - share) / (share * (1 - t) + t) if follows else -1 / (1 - t)
+        for lane in range(lanes):
+            sums[lane] += products[lane] * factor
 
 
 @inlined
@@ -255,10 +274,9 @@ def _find_last_splits(path: _Path, depth: int) -> int:
     """Fill in `last_on_column`, and count the path's columns."""
     count = 0
     for split in range(depth - 1, -1, -1):
-        if not path.is_met[path.columns[split]]:
-            path.is_met[path.columns[split]] = True
-            path.last_on_column[count] = split
-            count += 1
+        path.last_on_column[count] = split  # and kept only if counted, which takes no branch
+        count += not path.is_met[path.columns[split]]
+        path.is_met[path.columns[split]] = True
     for split in range(depth):
         path.is_met[path.columns[split]] = False
     return count
