@@ -54,3 +54,11 @@ def test_gaps_and_unseen_levels_take_the_side_with_more_real_rows(rng):
         left, heavier_left = tree.split(node).left, rows[node + 1] > rows[tree.children_right[node]]
         assert left.admits(np.nan) == heavier_left
         assert left.column != 2 or left.admits(6) == heavier_left
+
+
+def test_a_greedy_tree_that_is_kept_is_not_passed_off_as_searched(rng):
+    x = rng.uniform(size=300)
+    X, y = np.column_stack([x, x]), x > 0.5
+    model = DecisionTreeClassifierCV(search="thorough", cv=2).fit(X.round(), y)
+    assert "found no better tree" in model.summary()
+    assert "thorough" not in str(model.show_work(X.round(), y))

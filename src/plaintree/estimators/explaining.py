@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from plaintree.arrays import Floats
 from plaintree.estimators.fitted import Fitted
+from plaintree.model.findings import KEPT_GREEDY
 
 if TYPE_CHECKING:
     from plaintree.views.case import Case
@@ -184,7 +185,7 @@ class Explaining(Fitted):
         if search := get("search"):  # the tree chose its own size
             return Growth(
                 limits._replace(discount_levels=True),
-                search == "thorough",
+                search == "thorough" and KEPT_GREEDY not in self._model.findings.notes,
                 "cross-validation or `prune`",
             )
         return Growth(limits, pruned_by=f"ccp_alpha={alpha}" if (alpha := get("ccp_alpha")) else "")

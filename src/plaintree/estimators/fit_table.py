@@ -112,7 +112,8 @@ def fit(
     if groups and (cluster or is_dask(data)):
         raise ParameterError("groups is not supported on a cluster. Leave it out.")
     reading = {name: settings.pop(name) for name in _READING if name in settings}
-    ignore, categorical = _names(ignore), _names(categorical)
+    ignore = [name for name in _names(ignore) if name != groups]  # read, but never split on
+    categorical = _names(categorical)
     options = {"target": target, "ignore": ignore, "categorical": categorical, **reading}
     with _on_cluster(data, cluster, options) as far:  # if so, `source` is only a sample
         if is_path(data):

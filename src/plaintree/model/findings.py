@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# A note, by which `show_work` also knows which search made the splits.
+KEPT_GREEDY = "The thorough search found no better tree than the greedy one, so this is that one."
+
 
 class Score(NamedTuple):
     """How well the model should do on new rows."""

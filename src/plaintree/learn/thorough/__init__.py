@@ -17,11 +17,11 @@ from plaintree.learn.thorough.blending import blend
 from plaintree.learn.thorough.lookahead import Lookahead
 from plaintree.learn.thorough.surgery import remeasured, resettled
 from plaintree.learn.validation import Validation, overgrown
+from plaintree.model.findings import KEPT_GREEDY
 from plaintree.threads import run_all
 
 _LEAVES_PLANNED = 20  # without a cap: the top that suits this size serves larger trees too
 _ALWAYS_READABLE = 16  # leaves; past that, a thorough tree is no larger than the greedy one
-_KEPT_GREEDY = "The thorough search found no better tree than the greedy one, so this is that one."
 
 
 def improve_on(
@@ -41,7 +41,7 @@ def improve_on(
     tree, findings = choose_size(validation, ladders, most_leaves, rule, scorer, frugal=False)
     # A forest is a poor guide where one tree can be exact. Half the reach is a standard error.
     if not (score := findings.score) or to_beat.value >= (score.value + score.high) / 2:
-        return Sized(greedy.tree, greedy.findings._replace(notes=(_KEPT_GREEDY,)))
+        return Sized(greedy.tree, greedy.findings._replace(notes=(KEPT_GREEDY,)))
     return Sized(remeasured(tree, problem, samples[-1]), findings)
 
 
