@@ -56,7 +56,7 @@ class Exporting(Fitted):
         str
             The query, whose first column is `prediction`. Its header lists the columns it reads.
         """
-        from plaintree.export.sql import to_sql
+        from plaintree.export.sql.query import to_sql
 
         return Text(to_sql(self._model, dialect, table, keep=keep, probabilities=probabilities))
 
@@ -69,13 +69,14 @@ class Exporting(Fitted):
             Its outputs are `prediction` and, for classes, `probabilities`. Each input's
             `doc_string` gives its form, and `onnx_inputs` puts a table in those forms.
         """
-        from plaintree.export.onnx import to_onnx
+        from plaintree.export.onnx.model import to_onnx
 
         return to_onnx(self._model)
 
     def onnx_inputs(self, X: Any) -> dict[str, Array]:
         """A path, table or row as the inputs of `to_onnx`'s model: an array for each column."""
-        from plaintree.export.rows import onnx_inputs, read_rows
+        from plaintree.export.onnx.inputs import onnx_inputs
+        from plaintree.export.rows import read_rows
 
         schema = self._model.schema
         return onnx_inputs(schema.columns, read_rows(X, schema)[1])

@@ -12,7 +12,7 @@ import polars as pl
 
 from plaintree.atomic import replacing
 from plaintree.errors import PlaintreeError, PlaintreeWarning
-from plaintree.export.interface import distinct_names, targets_of
+from plaintree.export.outputs import distinct_names, result_names, targets_of
 from plaintree.model.forest import likeliest
 from plaintree.model.model import Model
 from plaintree.table.conforming import conform
@@ -32,17 +32,11 @@ class Scored(NamedTuple):
 def score(model: Model, batch: Batch) -> Scored:
     """`prediction`, then `probability_<class>`, under names that the input does not use."""
     answers = model.forest.predict(conform(batch.frame, model.schema))
-    predictions, probabilities = [], []
-    chosen = likeliest(answers, model.schema.class_counts) if model.is_classifier else answers
-    for target, choices in zip(targets_of(model), chosen.T, strict=True):
-        part = answers[:, target.part]
-        values = pl.Series(target.labels)[choices] if target.labels else choices
-        predictions.append((f"prediction{target.suffix}", values))
-        probabilities += [
-            (f"probability{target.suffix}_{label}", part[:, index])
-            for index, label in enumerate(target.labels)
-        ]
-    wanted, columns = zip(*predictions, *probabilities, strict=True)
+    targets, columns = targets_of(model), list(map(pl.Series, answers.T))
+    if model.is_classifier:
+        chosen = zip(targets, likeliest(answers, model.schema.class_counts).T, strict=True)
+        columns = [*(pl.Series(target.labels)[classes] for target, classes in chosen), *columns]
+    wanted = result_names(targets)
     names = distinct_names(wanted, batch.cells.columns)
     if names[0] != wanted[0]:
         message = f"The input already has a column {wanted[0]!r}, so the new one is {names[0]!r}."

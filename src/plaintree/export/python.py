@@ -1,25 +1,26 @@
 """A model as a Python module that needs only the standard library."""
 
+import datetime as dt
 import math
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from plaintree.export.branches import Branches
-from plaintree.export.interface import (
+from plaintree.export.inputs import (
     TIME_KINDS,
-    Target,
     Vocabulary,
     header,
+    is_all_text,
     missing_marks,
     own_trees,
-    sort_of,
-    targets_of,
+    type_in_words,
     used_columns,
 )
+from plaintree.export.outputs import Target, targets_of
 from plaintree.model.conditions import Condition, LevelSet
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
-from plaintree.table.schema import Column
+from plaintree.table.schema import Column, Level
 from plaintree.views.numerals import quantity
 
 _DOCSTRING = '''\
@@ -99,6 +100,13 @@ def _number(cell, missing=()):
 def _level(cell, spellings={}):
     """None if it is missing."""
     return None if _is_missing(cell) else spellings.get(str(cell), cell)''',
+    "_text": '''\
+def _text(cell, spellings={}):
+    """None if it is missing. Any other cell stands for its text, as 7 and 7.0 do for "7"."""
+    if _is_missing(cell):
+        return None
+    text = cell if isinstance(cell, str) else str(cell).removesuffix(".0")
+    return spellings.get(text, text)''',
     "_time": '''\
 def _time(cell, missing=()):
     """A duration in microseconds, or a date in microseconds since 1970; NaN if it is missing."""
@@ -118,7 +126,7 @@ def to_python(model: Model) -> str:
     """The module's source, with `predict(row)` and, for classes, `predict_proba(row)`."""
     targets, used = targets_of(model), used_columns(model).values()
     readers = dict.fromkeys(map(_reader, used))
-    top = [_DOCSTRING, "\n".join(f"# {line}" for line in header(model, used, sort_of))]
+    top = [_DOCSTRING, "\n".join(f"# {line}" for line in header(model, used, type_in_words))]
     top += ["from datetime import datetime, timedelta"] * ("_time" in readers)
     top.append(f"COLUMNS = {[column.name for column in model.schema.columns]!r}")
     if model.is_classifier:
@@ -143,24 +151,38 @@ def to_python(model: Model) -> str:
 
 
 def _reader(column: Column) -> str:
-    return (
-        "_level" if column.is_categorical else "_time" if column.kind in TIME_KINDS else "_number"
-    )
+    if column.is_categorical:
+        return "_text" if is_all_text(column) else "_level"
+    return "_time" if column.kind in TIME_KINDS else "_number"
 
 
 def _reading(column: Column) -> str:
-    options: Any
-    if column.is_categorical:
-        # Such as `YES` for `yes`, and "3" for 3, which is how a CSV reader hands it over.
-        codes = Vocabulary(column, as_text=True).codes.items()
-        levels = {
-            text: None if math.isnan(code) else column.levels[int(code)] for text, code in codes
-        }
-        options = {text: level for text, level in levels.items() if level != text}
-    else:
+    """The call that reads a row's cell."""
+    arguments = [f"row[{column.name!r}]"]
+    if not column.is_categorical:
         words, numbers = missing_marks(column)
-        options = [*words, *numbers]
-    return f"{_reader(column)}(row[{column.name!r}]{f', {options!r}' if options else ''})"
+        if marks := [*filter(None, words), *numbers]:
+            arguments.append(repr(marks))
+    elif spellings := _spellings(column):
+        pairs = (f"{text!r}: {_literal(level)}" for text, level in spellings.items())
+        arguments.append(f"{{{', '.join(pairs)}}}")
+    return f"{_reader(column)}({', '.join(arguments)})"
+
+
+def _spellings(column: Column) -> dict[str, Level | None]:
+    """Such as `YES` for `yes`, and "3" for 3, which is how a CSV reader hands it over."""
+    levels: dict[str, Level | None] = {}
+    for level in column.levels:  # a date that is a level is ISO text, which `str` does not give
+        if isinstance(level, str) and level[4:5] == "-":
+            with suppress(ValueError):
+                levels[str(dt.datetime.fromisoformat(level))] = level
+    for text, code in Vocabulary(column, as_text=True).codes.items():
+        levels[text] = None if math.isnan(code) else column.levels[int(code)]
+    return {text: level for text, level in levels.items() if level != text}
+
+
+def _literal(value: Level | None) -> str:
+    return f'float("{value}")' if isinstance(value, float) and math.isinf(value) else repr(value)
 
 
 def _function(model: Model, targets: list[Target], name: str, tree: Tree) -> str:
@@ -185,14 +207,14 @@ def _opening(columns: tuple[Column, ...], branch: Condition) -> str:
     column = columns[branch.column]
     cell = f"row[{column.name!r}]"
     if isinstance(branch, LevelSet):
-        values = [repr(column.levels[level]) for level in sorted(branch.levels)]
+        values = [_literal(column.levels[level]) for level in sorted(branch.levels)]
         values += ["None"] * (branch.missing != branch.negated)
         listed = f"{{{', '.join(values)}}}" if values else "()"
         return f"if {cell} {'not ' * branch.negated}in {listed}:"
     is_low = branch.low == -math.inf
     cut = branch.high if is_low else branch.low
     remarks = [quantity(column, cut)] if column.kind in TIME_KINDS and cut < math.inf else []
-    limit = repr(cut) if cut < math.inf else 'float("inf")'
+    limit = _literal(cut)
     if branch.missing:
         test = f"not {cell} {'>' if is_low else '<='} {limit}"
         remarks.append("or missing" if cut < math.inf else "missing")

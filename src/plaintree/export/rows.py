@@ -1,25 +1,25 @@
 """A user's rows in the forms that the exports take."""
 
 import datetime as dt
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.export.interface import TIME_KINDS, holds_text
-from plaintree.export.onnx import NOT_A_TIME, input_type, missing_texts
+from plaintree.export.inputs import TIME_KINDS, holds_text
 from plaintree.table.conforming import conform
 from plaintree.table.levels import as_category
 from plaintree.table.schema import Column, Kind, Level, Schema
 from plaintree.table.sources import open_source
 from plaintree.table.table import Table
 
+NOT_A_TIME = np.iinfo(np.int64).min  # NumPy's NaT
+
 
 def read_rows(data: Any, schema: Schema) -> tuple[Table, list[Array]]:
     """The rows as the model reads them, and as typed columns: floats, NumPy's times or objects.
 
-    In those, text stays as the user spelled it.
+    In those, the cells of a column of text stay as the user gave them.
     """
     source = open_source(data, schema=schema)
     table = conform(source, schema)
@@ -31,8 +31,7 @@ def read_rows(data: Any, schema: Schema) -> tuple[Table, list[Array]]:
             cells = as_category(
                 source.read(source.parts[source.find(column.name) if by_name else index])
             )
-            texts = [None if level is None else str(level) for level in cells.levels]
-            values = np.array([*texts, None], object)[cells.values]
+            values = np.array([*cells.levels, None], object)[cells.values]
         elif column.is_categorical:
             codes = np.nan_to_num(values, nan=-1).astype(np.intp)
             values = np.array([*column.levels, _unseen(column), None], object)[codes]
@@ -52,13 +51,3 @@ def python_cells(column: Column, array: Array) -> list[Any]:
     if column.zoned:
         return [cell and cell.replace(tzinfo=dt.UTC) for cell in cells]
     return cells
-
-
-def onnx_inputs(columns: Sequence[Column], arrays: Sequence[Array]) -> dict[str, Array]:
-    inputs: dict[str, Array] = {}
-    for column, array in zip(columns, arrays, strict=True):
-        if input_type(column) is np.object_:
-            missing = missing_texts(column)[0]
-            array = np.array([missing if cell is None else str(cell) for cell in array], object)
-        inputs[column.name] = array.astype(input_type(column))
-    return inputs

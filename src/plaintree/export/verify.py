@@ -11,12 +11,14 @@ import numpy as np
 from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError, PlaintreeError
-from plaintree.export.dialects import DIALECTS, dialect_named
-from plaintree.export.interface import targets_of, used_columns
-from plaintree.export.onnx import to_onnx
+from plaintree.export.inputs import holds_text, used_columns
+from plaintree.export.onnx.inputs import onnx_inputs
+from plaintree.export.onnx.model import to_onnx
+from plaintree.export.outputs import targets_of
 from plaintree.export.python import to_python
-from plaintree.export.rows import onnx_inputs, python_cells, read_rows
-from plaintree.export.sql import to_sql
+from plaintree.export.rows import python_cells, read_rows
+from plaintree.export.sql.dialects import DIALECTS, dialect_named
+from plaintree.export.sql.query import to_sql
 from plaintree.extras import require
 from plaintree.model.forest import likeliest
 from plaintree.model.model import Model
@@ -113,11 +115,8 @@ def _in_duckdb(model: Model, cells: list[Array]) -> list[Array]:
     query = to_sql(model, "duckdb", keep=())
     arrays, selected = {}, []
     for index, (column, array) in enumerate(_read_by(model, cells)):
-        if array.dtype == object:
-            texts = [None if cell is None else str(cell) for cell in array]
-            array = (
-                np.array(texts, object) if any(isinstance(cell, str) for cell in array) else array
-            )
+        if holds_text(column):
+            array = np.array([None if cell is None else str(cell) for cell in array], object)
         arrays[f"c{index}"] = array
         zone = " AT TIME ZONE 'UTC'" * column.zoned
         selected.append(f"c{index}{zone} AS {DIALECTS['duckdb'].identifier(column.name)}")

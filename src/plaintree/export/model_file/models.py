@@ -99,16 +99,11 @@ def _output_record(output: Output) -> dict[str, Any]:
 
 
 def _read_output(record: Any) -> Output:
-    output = Output(
-        field(record, "name", str), None, field(record, "spelling", Spelling, Spelling())
+    classes = field(record, "classes", dict, None)
+    spelling = field(record, "spelling", Spelling, Spelling())
+    return Output(
+        field(record, "name", str), None if classes is None else read_array(classes), spelling
     )
-    if "classes" not in record:
-        return output
-    classes = read_array(record["classes"])
-    labels = classes.tolist()
-    distinct = all(map(_is_level, labels)) and 0 < len(labels) == len(set(labels))
-    check(distinct, "its classes are not distinct texts, numbers or booleans")
-    return output._replace(classes=classes)
 
 
 def _is_level(value: Any) -> bool:
@@ -118,6 +113,10 @@ def _is_level(value: Any) -> bool:
 def _check_schema(schema: Schema) -> None:
     check(schema.columns and schema.outputs, "it has no columns, or no outputs")
     check(len(schema.class_counts) in (0, len(schema.outputs)), "only some outputs have classes")
+    for labels in (each.classes.tolist() for each in schema.outputs if each.classes is not None):
+        suit = all(_is_level(label) or isinstance(label, bytes) for label in labels)
+        suit = suit and 0 < len(labels) == len(set(labels))
+        check(suit, "its classes are not distinct texts, numbers or booleans")
     names = {column.name for column in schema.columns}
     check(len(names) == len(schema.columns), "two columns have one name")
     for column in schema.columns:

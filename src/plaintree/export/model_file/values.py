@@ -18,6 +18,21 @@ _NUMERIC = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
 _LONGEST_LISTED = 256
 _MOST_PADDING = 2**24  # letters, as NumPy pads all texts to the longest
 
+# scikit-learn's splitters that a file can hold, and their parameters.
+_SPLITTERS = {
+    **dict.fromkeys(
+        ["KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold"],
+        ("n_splits", "shuffle", "random_state"),
+    ),
+    **dict.fromkeys(
+        ["ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"],
+        ("n_splits", "test_size", "train_size", "random_state"),
+    ),
+    "TimeSeriesSplit": ("n_splits", "max_train_size", "test_size", "gap"),
+    "LeaveOneOut": (),
+    "LeaveOneGroupOut": (),
+}
+
 
 @dataclass(frozen=True, repr=False)
 class Unsaved:
@@ -84,6 +99,8 @@ def value_record(value: Any) -> Any:
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else {"type": "float", "value": plain(value)}
+    if isinstance(value, bytes):
+        return {"type": "bytes", "value": value.decode("latin-1")}
     if isinstance(value, Unsaved):
         return {"type": "unsaved", "value": value.description}
     if isinstance(value, list | range | set | frozenset):
@@ -110,6 +127,8 @@ def read_value(record: Any) -> Any:
             return read_array(record)
         case "float":
             return field(record, "value", float)
+        case "bytes":
+            return str(field(record, "value", str)).encode("latin-1")
         case "tuple":
             return tuple(read_value(field(record, "value", list)))
         case "dict":
@@ -128,21 +147,6 @@ def read_value(record: Any) -> Any:
         case "unsaved":
             return Unsaved(field(record, "value", str))
     raise ValueError("a value's type is unknown")
-
-
-_SPLITTERS = {
-    **dict.fromkeys(
-        ["KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold"],
-        ("n_splits", "shuffle", "random_state"),
-    ),
-    **dict.fromkeys(
-        ["ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"],
-        ("n_splits", "test_size", "train_size", "random_state"),
-    ),
-    "TimeSeriesSplit": ("n_splits", "max_train_size", "test_size", "gap"),
-    "LeaveOneOut": (),
-    "LeaveOneGroupOut": (),
-}
 
 
 def _splitter(name: str) -> Any:

@@ -3,14 +3,14 @@
 import math
 from typing import NamedTuple
 
-from plaintree.export.dialects import Dialect
-from plaintree.export.interface import (
+from plaintree.export.inputs import (
     TIME_KINDS,
     Vocabulary,
+    is_all_text,
     is_past_doubles,
-    last_microsecond,
     missing_marks,
 )
+from plaintree.export.sql.dialects import Dialect
 from plaintree.model.conditions import Condition, Interval, LevelSet
 from plaintree.table.schema import Column, Kind
 
@@ -78,8 +78,7 @@ class Conditions:
                 cell = f"NULLIF({cell}, {sql.double(number)})"
             return cell, column.kind not in TIME_KINDS
         if self._vocabularies[index].is_text:
-            all_text = all(isinstance(level, str) for level in column.levels)
-            if not all_text:
+            if not is_all_text(column):
                 return f"CAST({cell} AS TEXT)", False
             if "" in self._vocabularies[index].missing and sql.unless_empty(cell) != cell:
                 self._nulls_empty.add(index)
@@ -96,7 +95,7 @@ class Conditions:
         if cut == math.inf:
             return cell.whatever_its_value(branch.missing, admits_values=is_low)
         if column.kind in TIME_KINDS:
-            limit = self._sql.time(column, last_microsecond(cut))
+            limit = self._sql.time(column, _last_microsecond(cut))
         else:
             limit = self._sql.double(cut)
         return cell.compared(f"{'<=' if is_low else '>'} {limit}", branch.missing, not is_low)
@@ -106,7 +105,7 @@ class Conditions:
         listed = self._vocabularies[branch.column].listed(branch)
         if branch.column in self._nulls_empty:
             listed = [value for value in listed if value != ""]
-        values = list(map(self._sql.literal, listed))
+        values = [literal for value in listed for literal in self._sql.literals(value)]
         if not values:
             return cell.whatever_its_value(branch.missing, admits_values=branch.negated)
         if len(values) == 1:
@@ -114,3 +113,9 @@ class Conditions:
         else:
             comparison = f"{'NOT ' * branch.negated}IN ({', '.join(values)})"
         return cell.compared(comparison, branch.missing, admits_nan=branch.negated)
+
+
+def _last_microsecond(threshold: float) -> int:
+    """The latest time that goes low. Past the year 2255, a float stands for several."""
+    last = math.floor(threshold) + int(math.ulp(threshold)) // 2
+    return last - (float(last) > threshold)

@@ -1,13 +1,15 @@
 """Where SQL engines differ. `Dialect` is standard SQL, and each engine overrides a few lines."""
 
+import datetime as dt
 import math
 import re
 from decimal import Decimal
 
 from plaintree.errors import PlaintreeError
-from plaintree.export.interface import TIME_KINDS, moment, sort_of
+from plaintree.export.inputs import TIME_KINDS, type_in_words
 from plaintree.table.schema import Column, Kind, Level
 
+_WHOLE_NUMBER = re.compile("0|-?[1-9][0-9]{0,17}")
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -45,12 +47,20 @@ class Dialect:
             return self.text(value)
         if isinstance(value, bool):
             return self.boolean(value)
-        return str(value) if isinstance(value, int) else self.double(value)
+        if isinstance(value, int):
+            return str(value)
+        if math.isinf(value):
+            raise PlaintreeError(f"SQL cannot hold the level {value}. Replace it and fit again.")
+        return self.double(value)
+
+    def literals(self, level: Level) -> list[str]:
+        """What a cell that holds this level may equal."""
+        return [self.literal(level)]
 
     def time(self, column: Column, microseconds: int) -> str:
         if column.kind is Kind.DURATION:
             return f"INTERVAL '{Decimal(microseconds).scaleb(-6)} seconds'"
-        return f"{self.type_of(column)} '{moment(column, microseconds)}{'+00' * column.zoned}'"
+        return f"{self.type_of(column)} '{_moment(column, microseconds)}{'+00' * column.zoned}'"
 
     def type_of(self, column: Column) -> str:
         if column.kind is Kind.DURATION:
@@ -79,10 +89,10 @@ class Dialect:
 
     def form_of(self, column: Column) -> str:
         """How the table must hold the column."""
-        return sort_of(column)
+        return type_in_words(column)
 
     def _unless_among(self, cell: str, words: list[str]) -> str:
-        listed = ", ".join(map(self.text, ["", *words]))
+        listed = ", ".join(map(self.text, words))
         return f"CASE WHEN TRIM(CAST({cell} AS TEXT)) NOT IN ({listed}) THEN {cell} END"
 
 
@@ -99,7 +109,7 @@ class DuckDB(Dialect):
         if not missing_words:
             return value
         # The test of the type spares a typed column from being printed as text.
-        listed = ", ".join(map(self.text, ["", *missing_words]))
+        listed = ", ".join(map(self.text, missing_words))
         is_gap = f"typeof({cell}) = 'VARCHAR' AND TRIM({cell}::TEXT) IN ({listed})"
         return f"IF({is_gap}, NULL,\n      {value})"
 
@@ -150,13 +160,24 @@ class SQLite(Dialect):
     def boolean(self, value: bool) -> str:
         return str(int(value))
 
+    def literals(self, level: Level) -> list[str]:
+        # A file's codes are text, and in a column of no declared type 7 does not equal '7'.
+        is_code = isinstance(level, str) and _WHOLE_NUMBER.fullmatch(level)
+        return [self.literal(level), str(level)] if is_code else [self.literal(level)]
+
     def refusal(self, cell: str, column: Column, missing_words: list[str]) -> str:
         # Left alone, it reads '$20' as 0 and '1,234' as 1, and sorts '11/03/2026' as it is spelled.
         present = self._present(cell, missing_words)
-        if column.kind in (Kind.DATE, Kind.DATETIME):
-            is_wrong = f"{present} NOT GLOB '[0-9][0-9][0-9][0-9]-[0-1][0-9]-[0-3][0-9]*'"
-        else:
+        if column.kind not in (Kind.DATE, Kind.DATETIME):
             is_wrong = f"{present} <> CAST({cell} AS NUMERIC)"
+        else:
+            signs = [f"{cell} NOT GLOB '[0-9][0-9][0-9][0-9]-[0-1][0-9]-[0-3][0-9]*'"]
+            if column.zoned:
+                signs.append(f"{self._utc_seconds(cell)} IS NULL")
+            else:
+                signs.append(f"DATETIME(SUBSTR({cell}, 1, 19)) IS NULL")
+                signs.append(f"SUBSTR({cell}, 11) GLOB '*[^0-9:. T]*'")
+            is_wrong = f"{present} IS NOT NULL AND (" + "\n      OR ".join(signs) + ")"
         # A SELECT cannot raise an error of its own, but that of a bad JSON path quotes the path.
         words = self.text(f"Column {column.name} must hold: {self.form_of(column)}. It has: ")
         return f"WHEN {is_wrong}\n    THEN json_extract('0', {words} || {cell})"
@@ -169,7 +190,7 @@ class SQLite(Dialect):
     def time(self, column: Column, microseconds: int) -> str:
         if column.kind is Kind.DURATION:
             return str(microseconds)
-        return self.text(moment(column, microseconds).isoformat(" ", "microseconds"))
+        return self.text(_moment(column, microseconds).isoformat(" ", "microseconds"))
 
     def ordered(self, cell: str, column: Column, missing_words: list[str]) -> str:
         present = self._present(cell, missing_words)
@@ -180,14 +201,17 @@ class SQLite(Dialect):
         if not column.zoned:
             return f"REPLACE(SUBSTR({present}, 1, 26), 'T', ' ')"
         # Its date functions round to milliseconds, so the fraction goes around them.
-        seconds = f"SUBSTR({cell}, 1, 19) || LTRIM(SUBSTR({cell}, 20), '.0123456789')"
-        return f"DATETIME({seconds}) || SUBSTR(PRINTF('%.9f', '0' || SUBSTR({cell}, 20)), 2, 7)"
+        fraction = f"SUBSTR(PRINTF('%.9f', '0' || SUBSTR({cell}, 20)), 2, 7)"
+        return f"{self._utc_seconds(cell)} || {fraction}"
+
+    def _utc_seconds(self, cell: str) -> str:
+        return f"DATETIME(SUBSTR({cell}, 1, 19) || LTRIM(SUBSTR({cell}, 20), '.0123456789'))"
 
     def form_of(self, column: Column) -> str:
         if column.kind in (Kind.DATE, Kind.DATETIME):
             return f"text such as '2026-03-11 14:30:00{'+01:00' * column.zoned}'"
         forms = {Kind.DURATION: "number of seconds", Kind.BOOLEAN: "0 or 1, or true or false"}
-        return forms.get(column.kind, sort_of(column))
+        return forms.get(column.kind, type_in_words(column))
 
 
 DIALECTS = {"duckdb": DuckDB(), "sqlite": SQLite(), "postgres": Postgres()}
@@ -197,6 +221,16 @@ def dialect_named(name: str) -> Dialect:
     if dialect := DIALECTS.get(str(name).lower().replace("postgresql", "postgres")):
         return dialect
     raise PlaintreeError(f"dialect takes {' or '.join(map(repr, DIALECTS))}, not {name!r}.")
+
+
+def _moment(column: Column, microseconds: int) -> dt.datetime:
+    try:
+        return dt.datetime(1970, 1, 1) + dt.timedelta(microseconds=microseconds)
+    except OverflowError:
+        raise PlaintreeError(
+            f"Column {column.name!r} is split at a date outside the years 1 to 9999, which this "
+            "export cannot write. `to_onnx` can."
+        ) from None
 
 
 def _quoted(text: str, quote: str) -> str:

@@ -1,0 +1,61 @@
+"""What every export gives: a prediction for each output, and a probability for each class."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from plaintree.model.model import Model
+from plaintree.table.cells import as_level
+from plaintree.table.schema import Level
+
+
+class Target(NamedTuple):
+    """One output, and its place in a row of `Tree.answers`."""
+
+    name: str
+    suffix: str  # tells its results from those of other outputs; empty if there are none
+    labels: list[Level]  # empty in regression
+    part: slice
+
+    @property
+    def prediction_name(self) -> str:
+        return f"prediction{self.suffix}"
+
+    @property
+    def probability_names(self) -> list[str]:
+        return [f"probability{self.suffix}_{label}" for label in self.labels]
+
+
+def targets_of(model: Model) -> list[Target]:
+    targets, start = [], 0
+    for output in model.schema.outputs:
+        classes = [] if output.classes is None else output.classes.tolist()
+        labels: list[Any] = [
+            each if isinstance(each, Level) else as_level(each) for each in classes
+        ]
+        suffix = f"_{output.name}" if len(model.schema.outputs) > 1 else ""
+        stop = start + (len(labels) or 1)
+        targets.append(Target(output.name, suffix, labels, slice(start, stop)))
+        start = stop
+    return targets
+
+
+def result_names(targets: list[Target], probabilities: bool = True) -> list[str]:
+    """The predictions' names, then the probabilities'."""
+    shares = [name for target in targets for name in target.probability_names]
+    return [target.prediction_name for target in targets] + (shares if probabilities else [])
+
+
+def distinct_names(
+    wanted: Iterable[str], taken: Iterable[str] = (), fold: Callable[[str], str] = str
+) -> list[str]:
+    """The names, with a number added to any that is in use once `fold` has had its way."""
+    seen, names = set(map(fold, taken)), []
+    for wish in wanted:
+        name, copies = wish, 1
+        while fold(name) in seen:
+            copies += 1
+            number = f"_{copies}"
+            name = (wish if fold(wish + number).endswith(number) else wish[:12]) + number
+        seen.add(fold(name))
+        names.append(name)
+    return names

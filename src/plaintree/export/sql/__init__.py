@@ -1,0 +1,1 @@
+"""A model as one SELECT: a CASE for each tree and result, with no joins."""

@@ -1,0 +1,119 @@
+"""The SELECT around the trees' CASE expressions: its results, its table and its header."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from plaintree.errors import PlaintreeError
+from plaintree.export.inputs import header, used_columns
+from plaintree.export.outputs import Target, distinct_names, result_names, targets_of
+from plaintree.export.sql.cases import Cases, likeliest_label
+from plaintree.export.sql.conditions import STRUCT, Conditions
+from plaintree.export.sql.dialects import Dialect, dialect_named
+from plaintree.model.model import Model
+from plaintree.table.schema import Column
+
+_MANY_ARMS = 20_000
+_EVERY_COLUMN = "t.*"
+
+
+def to_sql(
+    model: Model,
+    dialect: str = "duckdb",
+    table: str | Sequence[str] = "data",
+    *,
+    keep: Sequence[str] | None = None,
+    probabilities: bool = True,
+) -> str:
+    """The query. Its results come first, then the table's columns, or those to `keep`."""
+    sql, targets, columns = dialect_named(dialect), targets_of(model), used_columns(model)
+    votes = model.is_classifier and len(model.forest.trees) > 1
+    names = _result_names(targets, probabilities or votes, sql)
+    _refuse_twins(model.schema.columns, columns, sql)
+    carried, notes = _carried(model, names, keep, sql)
+    conditions = Conditions(columns, sql)
+    source = _source(table, conditions, sql)
+    if conditions.struct and carried == [_EVERY_COLUMN]:
+        carried = [f"{_EVERY_COLUMN} EXCLUDE ({STRUCT})"]
+
+    cases = Cases(model, conditions, sql)
+    predictions, shares = _results(cases, targets, list(map(sql.identifier, names)), votes, sql)
+    if votes:
+        scored = _select([*shares, *carried], source)
+        query = _select([*predictions, "scored.*"], f"FROM (\n{scored}\n) AS scored")
+    else:
+        query = _select([*predictions, *shares, *carried], source)
+    if cases.n_arms > _MANY_ARMS:
+        notes.append(f"The query has {cases.n_arms:,} branches. {sql.if_large}")
+    lines = [*header(model, columns.values(), sql.form_of), *notes]
+    return "".join(f"-- {line}\n" for line in lines) + query + "\n"
+
+
+def _source(table: str | Sequence[str], conditions: Conditions, sql: Dialect) -> str:
+    """The FROM that gives the table `t` which the conditions test."""
+    parts = table.split(".") if isinstance(table, str) else table
+    source = f"FROM {'.'.join(map(sql.identifier, parts))} AS t{conditions.where}"
+    if conditions.struct:
+        return f"FROM (\n  SELECT {conditions.struct}, *\n  {source}\n) AS t"
+    return source
+
+
+def _results(
+    cases: Cases, targets: list[Target], names: list[str], votes: bool, sql: Dialect
+) -> tuple[list[str], list[str]]:
+    """The predictions, and whatever probabilities have names. Votes are read from the latter."""
+    share_names = iter(names[len(targets) :])
+    predictions, shares = [], []
+    for target, name in zip(targets, names, strict=False):
+        own = list(islice(share_names, len(target.labels)))
+        for part, share_name in enumerate(own, target.part.start):
+            shares.append(f"{cases.mean(part)} AS {share_name}")
+        if votes:
+            prediction = likeliest_label(own, target, sql)
+        else:
+            prediction = cases.label(target) if target.labels else cases.mean(target.part.start)
+        predictions.append(f"{prediction} AS {name}")
+    return predictions, shares
+
+
+def _select(results: list[str], source: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(results) + f"\n{source}"
+
+
+def _result_names(targets: list[Target], probabilities: bool, sql: Dialect) -> list[str]:
+    names = result_names(targets, probabilities)
+    if len(names) > sql.most_columns:
+        raise PlaintreeError(
+            f"The query would have {len(names):,} columns, and {sql.name} takes "
+            f"{sql.most_columns:,}. For a single tree pass probabilities=False; or use `to_onnx`."
+        )
+    return distinct_names(names, fold=sql.fold)
+
+
+def _refuse_twins(columns: Sequence[Column], used: dict[int, Column], sql: Dialect) -> None:
+    first_named: dict[str, int] = {}
+    for index, column in enumerate(columns):
+        first = first_named.setdefault(sql.fold(column.name), index)
+        if first != index and (first in used or index in used):
+            raise PlaintreeError(
+                f"{sql.name} cannot tell the columns {columns[first].name!r} and {column.name!r} "
+                "apart. Rename one or leave it out, and fit again."
+            )
+
+
+def _carried(
+    model: Model, results: list[str], keep: Sequence[str] | None, sql: Dialect
+) -> tuple[list[str], list[str]]:
+    """The table's columns that the query hands on, and a note if it cannot hand on all."""
+    notes = []
+    if keep is None:
+        keep = [column.name for column in model.schema.columns]
+        known = keep + [output.name for output in model.schema.outputs]
+        if set(map(sql.fold, known)).isdisjoint(map(sql.fold, results)):
+            return [_EVERY_COLUMN], []
+        notes = ["The table has a column of a result's name, so only the model's are handed on."]
+    keep = [keep] if isinstance(keep, str) else keep
+    carried = []
+    for name, alias in zip(keep, distinct_names(keep, results, sql.fold), strict=True):
+        renaming = "" if alias == name else f" AS {sql.identifier(alias)}"
+        carried.append(f"t.{sql.identifier(name)}{renaming}")
+    return carried, notes
