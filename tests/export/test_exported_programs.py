@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from export.engines import ENGINES, assert_agrees, expected_of, results_of
 
+import plaintree
 from plaintree import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -106,11 +107,34 @@ def test_a_files_spellings_and_missing_marks_are_honoured(engine, tmp_path):
     assert predictions(engine, model, x=["yes", "YES ", "no", "No", "?", None]) == [*"aabbcc"]
 
 
-def test_numbers_that_a_table_holds_as_text_for_their_missing_mark(engine, tmp_path):
-    (tmp_path / "t.csv").write_text("x,y\n2,a\n3,a\n10,b\n11,b\n?,c\n")
+@pytest.mark.parametrize("mark", ["?", " "])
+def test_numbers_that_a_table_holds_as_text_for_their_missing_mark(engine, mark, tmp_path):
+    (tmp_path / "t.csv").write_text(f"x,y\n2,a\n3,a\n10,b\n11,b\n{mark},c\n")
     model = DecisionTreeClassifier().fit(tmp_path / "t.csv", "y")
-    assert predictions(engine, model, x=["3", "10", "?", None]) == [*"abcc"]
+    assert predictions(engine, model, x=["3", "10", mark, None]) == [*"abcc"]
     assert predictions(engine, model, x=[3.0, 10.0, np.nan, None]) == [*"abcc"]
+
+
+def test_booleans_that_a_file_pads(engine, tmp_path):
+    (tmp_path / "t.csv").write_text("y,x\na, true\nb, false\nb, false\n")
+    model = DecisionTreeClassifier().fit(tmp_path / "t.csv", "y")
+    assert model.predict(tmp_path / "t.csv").tolist() == [*"abb"]
+    assert predictions(engine, model, x=[True, False]) == [*"ab"]
+    if engine != "onnx":
+        assert predictions(engine, model, x=[" true", " false"]) == [*"ab"]
+
+
+def test_a_files_codes_may_arrive_as_numbers(engine, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,a\n2,b\n2,b\n10,c\n")
+    model = plaintree.fit(tmp_path / "t.csv", "y", categorical=["x"], task="classification")
+    assert predictions(engine, model, x=[1, 2, 10]) == [*"abc"]
+    if engine != "onnx":
+        assert predictions(engine, model, x=[1.0, 2.0, 10.0]) == [*"abc"]
+
+
+def test_classes_of_bytes_become_text(engine):
+    model = DecisionTreeClassifier().fit({"x": [1, 2]}, np.array([b"no", b"yes"]))
+    assert predictions(engine, model, x=[1, 2]) == ["no", "yes"]
 
 
 @pytest.mark.parametrize("missing", ["?", None])

@@ -88,6 +88,11 @@ def test_labels_keep_their_type(labels, reloaded):
     np.testing.assert_array_equal(reloaded(model).classes_, model.classes_, strict=True)
 
 
+def test_labels_of_bytes_come_back(reloaded):
+    model = DecisionTreeClassifier().fit([[0], [1]], np.array([b"no", "sí".encode()]))
+    assert reloaded(model).predict([[0], [1]]).tolist() == [b"no", "sí".encode()]
+
+
 @pytest.mark.parametrize(
     "value",
     [{1: 2.5, "a": None}, [{False: 1}], (1, ["x"]), np.inf, GroupKFold(3), TimeSeriesSplit(gap=2)],

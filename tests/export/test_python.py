@@ -53,3 +53,17 @@ def test_no_name_or_label_becomes_code():
         pd.DataFrame({text: [text, "b"], text * 2: [text, "c"]}), text * 2
     )
     assert python_module(model)["predict"]({text: text}) == text
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.cut([1, 5, 9], 3),
+        pd.to_datetime(["2026-03-11 00:00", "2026-03-11 10:30", "2026-03-12 00:00"]),
+        [-np.inf, 1, np.inf],
+    ],
+)
+def test_levels_are_found_in_the_frames_own_cells(cells):
+    frame = pd.DataFrame({"x": cells})
+    model = DecisionTreeClassifier(categorical_features=["x"]).fit(frame, [*"abc"])
+    assert list(map(python_module(model)["predict"], frame.to_dict("records"))) == [*"abc"]

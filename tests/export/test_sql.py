@@ -17,6 +17,7 @@ from plaintree import (
 )
 
 FRAME = pl.DataFrame({"id": [1, 2, 3, 4], "age": [20, 30, 60, 70]})
+NOON = dt.datetime(2026, 3, 11, 12, tzinfo=dt.UTC)
 LABELS = ["yes", "yes", "no", "no"]
 
 
@@ -125,6 +126,10 @@ def test_what_sql_cannot_say_is_refused(model, monkeypatch):
         model.to_sql("oracle")
     with pytest.raises(PlaintreeError, match="cannot hold the character"):
         DecisionTreeClassifier().fit({"a\0": [1, 2]}, [0, 1]).to_sql()
+    with pytest.raises(PlaintreeError, match="cannot hold the level inf"):
+        DecisionTreeClassifier(categorical_features=[0]).fit(
+            [[1], [1], [np.inf]], [0, 0, 1]
+        ).to_sql()
     far = {"x": np.array(["12000-01-01", "12001-01-01"], "M8[s]")}
     with pytest.raises(PlaintreeError, match="years 1 to 9999"):
         DecisionTreeClassifier().fit(far, [0, 1]).to_sql()
@@ -157,6 +162,8 @@ def imported_as_text(cells):
         ["true", "false"],
         ["1.5", "-2", "1e3", ""],
         ["1.5", "-2", "1e3", "NA"],
+        ["1.5", "-2", "1e3", " "],
+        [" true", " false"],
         ["2026-03-11", "2026-04-01", ""],
     ],
 )
@@ -190,6 +197,11 @@ def test_sqlite_takes_a_blank_for_a_missing_number():
         ([10, 2000], "n/a"),
         ([dt.date(2026, 1, 1), dt.date(2026, 3, 11)], "11/03/2026"),
         ([dt.date(2026, 1, 1), dt.date(2026, 3, 11)], "1773187200"),
+        ([dt.date(2026, 1, 1), dt.date(2026, 3, 11)], "2026-03-11 9:05"),
+        ([dt.date(2026, 1, 1), dt.date(2026, 3, 11)], "2026-03-11 09:05:00 PM"),
+        ([dt.date(2026, 1, 1), dt.date(2026, 3, 11)], "2026-03-11 09:05:00+01:00"),
+        ([NOON, NOON + dt.timedelta(1)], "2026-03-11 09:05:00+00"),
+        ([NOON, NOON + dt.timedelta(1)], "2026-03-11T09:05:00-0500"),
         ([dt.timedelta(0), dt.timedelta(hours=2)], "02:00:00"),
     ],
 )

@@ -12,6 +12,7 @@ from plaintree.table.spelling import Spelling
 FEW_LEVELS = 500
 
 _PLAIN_WORDS = re.compile(r"[!-~]+(?: [!-~]+)*(?<!\.)")
+_PLAIN_TRUTHS = ["true", "True", "TRUE", "false", "False", "FALSE"]  # need no alias
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True)
 _TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False)
 
@@ -44,7 +45,8 @@ def read_levels(
     counts = counts.with_columns(key=_keys(tidy)).filter(~is_gap)
     if allow_booleans and counts.height and counts["key"].is_in(["true", "false"]).all():
         values = cells.replace_strict(counts["text"], counts["key"] == "true", default=None)
-        return values, Spelling(missing=spelt_missing)
+        odd = counts.filter(~pl.col("text").is_in(_PLAIN_TRUTHS)).sort("text")
+        return values, Spelling(tuple(odd.select("text", "key").rows()), spelt_missing)
     aliases = _aliases(counts, are_tidy=tidy.equals(counts["text"]))
     if aliases or spelt_missing:
         cells = cells.replace(dict(aliases) | dict.fromkeys(spelt_missing))
