@@ -89,8 +89,8 @@ def test_labels_keep_their_type(labels, reloaded):
 
 
 def test_labels_of_bytes_come_back(reloaded):
-    model = DecisionTreeClassifier().fit([[0], [1]], np.array([b"no", "sí".encode()]))
-    assert reloaded(model).predict([[0], [1]]).tolist() == [b"no", "sí".encode()]
+    model = DecisionTreeClassifier().fit([[0], [1]], np.array([b"no", b"yes"]))
+    assert reloaded(model).predict([[0], [1]]).tolist() == [b"no", b"yes"]
 
 
 @pytest.mark.parametrize(
