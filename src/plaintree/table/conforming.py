@@ -11,8 +11,8 @@ from plaintree.arrays import Array
 from plaintree.errors import DataError, warn
 from plaintree.phrases import hint, nearest, some
 from plaintree.table.cells import CellError, Cells, from_objects
-from plaintree.table.encoding import for_each_column, parse_levels
-from plaintree.table.levels import LevelFinder, as_category, recode, used_levels
+from plaintree.table.encoding import for_each_column
+from plaintree.table.levels import LevelFinder, as_category, parse_levels, recode, used_levels
 from plaintree.table.schema import Column, Kind, Level, Schema
 from plaintree.table.series import from_polars
 from plaintree.table.sources import Source, only_row, open_source

@@ -8,8 +8,8 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.errors import DataError, PlaintreeError
-from plaintree.table.cells import CellError, Cells, from_array, in_row
-from plaintree.table.levels import sort_levels, used_levels
+from plaintree.table.cells import CellError, Cells, from_array
+from plaintree.table.levels import parse_levels, sort_levels
 from plaintree.table.schema import Column, Kind
 from plaintree.table.sources import Source, is_sparse, open_source
 from plaintree.table.spelling import Spelling
@@ -30,30 +30,34 @@ def encode(data: Any, categorical_features: Any = "from_dtype", n_jobs: int | No
     names = source.names or positional_names(len(source.parts))
     if source.names and len(set(names)) < len(names):
         for name in names:
-            source.find(name)
+            source.find(name)  # refuses the first that stands twice
     wanted = _wanted_categories(categorical_features, source)
     if source.matrix is not None and not any(wanted or ()):
         return _from_matrix(source, booleans=wanted is None and not is_sparse(source.matrix))
 
     def encode_column(index: int) -> tuple[Column, Array]:
         name, cells = names[index], source.read(source.parts[index])
-        spelling = source.spellings.get(name, _PLAIN)
         if wanted and not wanted[index]:
             cells = _without_levels(cells, must=categorical_features is None)
-        if cells.kind is Kind.BOOLEAN:
-            return Column(name, cells.kind, (False, True), spelling=spelling), cells.values
-        if cells.kind is Kind.CATEGORY or (wanted and wanted[index]):
-            codes, levels = sort_levels(cells)
-            if levels and all(isinstance(level, bool) for level in levels):
-                return Column(name, Kind.BOOLEAN, (False, True), False, spelling), codes + levels[0]
-            return Column(name, Kind.CATEGORY, levels, spelling=spelling), codes
-        _refuse_merging(cells)
-        return Column(name, cells.kind, (), cells.zoned, spelling), cells.values
+        column = Column(name, spelling=source.spellings.get(name, _PLAIN))
+        return _encode_cells(cells, column, as_levels=bool(wanted and wanted[index]))
 
-    columns, arrays = zip(
-        *for_each_column(encode_column, names, source.n_rows, n_jobs), strict=True
-    )
+    encoded = for_each_column(encode_column, names, source.n_rows, n_jobs)
+    columns, arrays = zip(*encoded, strict=True)
     return Table(columns, list(arrays), source.n_rows)
+
+
+def _encode_cells(cells: Cells, column: Column, as_levels: bool) -> tuple[Column, Array]:
+    """The column with its kind and levels, and the number that stands for each cell."""
+    if cells.kind is Kind.BOOLEAN:
+        return column._replace(kind=Kind.BOOLEAN, levels=(False, True)), cells.values
+    if cells.kind is not Kind.CATEGORY and not as_levels:
+        _refuse_merging(cells)
+        return column._replace(kind=cells.kind, zoned=cells.zoned), cells.values
+    codes, levels = sort_levels(cells)
+    if levels and all(isinstance(level, bool) for level in levels):  # perhaps only True
+        return column._replace(kind=Kind.BOOLEAN, levels=(False, True)), codes + levels[0]
+    return column._replace(kind=Kind.CATEGORY, levels=levels), codes
 
 
 def for_each_column(
@@ -85,19 +89,6 @@ def keep_rows(table: Table, rows: Array) -> Table:
 
 def positional_names(count: int) -> list[str]:
     return [f"x{index}" for index in range(count)]
-
-
-def parse_levels(cells: Cells, parse: Callable[[Any], Any], blank: Any, wanted: str) -> Array:
-    """A category's cells as the values that its levels spell."""
-    values = [blank] * (len(cells.levels) + 1)
-    for index in used_levels(cells):
-        if (level := cells.levels[index]) is not None:
-            try:
-                values[index] = parse(level)
-            except (TypeError, ValueError):
-                row = np.argmax(cells.values == index)
-                raise CellError(f"holds {level!r} {in_row(row)}, {wanted}") from None
-    return np.array(values)[cells.values]
 
 
 def _check_size(source: Source) -> None:
@@ -181,21 +172,13 @@ def _may_round(values: Array) -> bool:
 
 def _refuse_merging(cells: Cells) -> None:
     """Splits are exact in float64, so values that it cannot tell apart must not pass unnoticed."""
-    values = cells.values
-    if cells.exact is None:
-        if not _may_round(values):
-            return
-        exact = values = values[values == values]
-    else:
-        exact = cells.exact
-        values = values if len(values) == len(exact) else values[values == values]
-        finer = exact.dtype.kind in "Mm" and not np.can_cast(
-            exact.dtype, f"{exact.dtype.kind}8[us]"
-        )
-        if finer:
-            finer = bool((exact.view(np.int64) % 1000).any())
-        if not finer and np.abs(values).max(initial=0) < 2**53:
-            return
+    if cells.exact is None and not _may_round(cells.values):
+        return
+    values = cells.values[cells.values == cells.values]
+    exact = values if cells.exact is None else cells.exact
+    is_small = cells.exact is not None and np.abs(values).max(initial=0) < 2**53
+    if is_small and not _has_nanoseconds(exact):
+        return
     if len(np.unique(exact)) > len(np.unique(values.astype(np.float64))):
         remedy = "Subtract a common offset, or name it in categorical_features."
         if exact.dtype.kind in "Mm":
@@ -203,3 +186,9 @@ def _refuse_merging(cells: Cells) -> None:
         raise CellError(
             f"holds distinct values too close for a 64-bit float to tell apart. {remedy}"
         )
+
+
+def _has_nanoseconds(values: Array) -> bool:
+    kind = values.dtype.kind
+    is_fine = kind in "Mm" and not np.can_cast(values.dtype, f"{kind}8[us]")
+    return is_fine and bool((values.view(np.int64) % 1000).any())

@@ -1,13 +1,13 @@
 """Number a column's levels in sorted order, and find them again by value in later tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.table.cells import Cells, as_level, time_texts, with_gaps
+from plaintree.table.cells import CellError, Cells, as_level, in_row, time_texts, with_gaps
 from plaintree.table.numbering import number_keys
 from plaintree.table.schema import Kind, Level
 from plaintree.table.spelling import Spelling
@@ -56,6 +56,19 @@ def recode(cells: Cells, codes: Sequence[float]) -> Array:
     """The given code of each row's level."""
     exact_type = np.float32 if len(codes) < 2**24 else np.float64
     return np.array([*codes, np.nan], exact_type).take(cells.values)
+
+
+def parse_levels(cells: Cells, parse: Callable[[Any], Any], blank: Any, wanted: str) -> Array:
+    """A category's cells as the values that its levels spell."""
+    values = [blank] * (len(cells.levels) + 1)
+    for index in used_levels(cells):
+        if (level := cells.levels[index]) is not None:
+            try:
+                values[index] = parse(level)
+            except (TypeError, ValueError):
+                row = np.argmax(cells.values == index)
+                raise CellError(f"holds {level!r} {in_row(row)}, {wanted}") from None
+    return np.array(values)[cells.values]
 
 
 class LevelFinder:

@@ -8,8 +8,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError
 from plaintree.table.cells import CellError, Cells, in_row
-from plaintree.table.encoding import parse_levels
-from plaintree.table.levels import LevelFinder, as_category, recode, sort_levels
+from plaintree.table.levels import LevelFinder, as_category, parse_levels, recode, sort_levels
 from plaintree.table.schema import Kind, Output, Schema
 from plaintree.table.sources import (
     Source,

@@ -193,6 +193,14 @@ def test_spellings_are_remembered_and_reported(saved):
     )
 
 
+def test_a_number_that_may_stand_for_a_gap_is_pointed_out(saved):
+    path = saved(with_column([-999, -999, *range(30)]))
+    assert read_file(path).notes[-1].endswith("add --missing -999.")
+    assert len(read_file(path, missing=-999).notes) == 1
+    for cells in [-1, 0, 1] * 10, [-2, -2, -1, *range(30)]:
+        assert len(read_file(saved(with_column(cells))).notes) == 1
+
+
 def test_day_counts_of_a_spreadsheet_are_pointed_out(saved):
     assert "day counts" in read_file(saved("signup_date,y\n45296,a\n45339,b\n")).notes[-1]
 

@@ -4,6 +4,8 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from statistics import mode
+from typing import Any
 
 import polars as pl
 
@@ -13,6 +15,7 @@ from plaintree.table.files.meaning.dates import FORMS, SPELLED_OUT, TIME_FORM
 from plaintree.table.files.raw import RawTable
 from plaintree.table.spelling import Spelling
 
+_MOST_STEPS = 20
 _FORMS = {
     FORMS["dmy"]: "dates with the day first",
     FORMS["mdy"]: "dates with the month first",
@@ -79,6 +82,14 @@ def _oddities(table: RawTable, meanings: dict[str, Meaning]) -> Iterator[str]:
             f"Read {some(map(shown, serials))} as numbers, which look like a spreadsheet's day "
             "counts. To see dates in the tree, format them as dates and save the file again."
         )
+    codes = {name: code for name, each in meanings.items() if (code := _gap_code(each.values))}
+    if codes:
+        code = mode(codes.values())
+        names = [name for name in codes if codes[name] == code]
+        yield (
+            f"The only negative number in {some(map(shown, names))} is {code}. If it stands for a "
+            f"gap, add --missing {code}."
+        )
     if names := table.unsplittable:
         yield f"Left out {some(map(shown, names))}: a tree cannot split lists or bytes."
 
@@ -87,6 +98,17 @@ def _is_serial(name: str, values: pl.Series) -> bool:
     if not values.dtype.is_numeric() or not re.search(r"(?i)date($|[\W_t])|_at$", name):
         return False
     return bool(values.count() and values.is_between(20_000, 60_000).all())
+
+
+def _gap_code(values: pl.Series) -> int | None:
+    """A whole number such as -999 that recurs among many amounts, none of them negative."""
+    lowest: Any = values.min() if values.dtype.is_numeric() else None
+    if lowest is None or not lowest < 0 or lowest % 1:
+        return None
+    negatives = values.filter(values < 0)
+    is_alone = len(negatives) > 1 and negatives.max() == lowest
+    # Among few values, -1 may be a step of a scale.
+    return int(lowest) if is_alone and values.n_unique() > _MOST_STEPS else None
 
 
 def _kind(dtype: pl.DataType) -> str:
