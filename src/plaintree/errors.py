@@ -16,6 +16,10 @@ class ParameterError(PlaintreeError, TypeError):
     """A bad setting. Like scikit-learn's, it is both a ValueError and a TypeError."""
 
 
+class NotATreeError(PlaintreeError):
+    """A forest was asked for what only a single tree has."""
+
+
 class ModelFileError(PlaintreeError):
     """A file that is not a whole, valid plaintree model."""
 

@@ -62,6 +62,11 @@ def test_work_gives_the_worked_examples(run, monkeypatch):
     assert run("work penguins.csv --model model.json --node 1 --column island").out == f"{work}\n"
 
 
+def test_work_keeps_a_column_of_categories_that_looks_like_an_id(run):
+    Path("ids.csv").write_text("code,x,y\n" + "".join(f"{n},{n % 3},{n % 2}\n" for n in range(40)))
+    assert "code" in run("work ids.csv --target y --categorical code --prune none").out
+
+
 def test_explain_counts_rows_from_one(run):
     model, row = plaintree.load("model.json"), plaintree.read_table("penguins.csv")[199]
     assert str(model.explain(row)) in run("explain model.json penguins.csv --row 200").out
@@ -81,6 +86,22 @@ def test_plot_and_report(run):
     assert "Gentoo" in Path("page.html").read_text(encoding="utf-8")
 
 
+def test_charts(run):
+    run("fit penguins.csv --target species -o sized.json")
+    run("fit penguins.csv --target species --trees 20 -o forest.json")
+    run("plot sized.json --chart sizes -o sizes.svg")
+    run("plot forest.json --chart importances -o columns.svg")
+    assert "leaves" in Path("sizes.svg").read_text(encoding="utf-8")
+    assert "body_mass_g" in Path("columns.svg").read_text(encoding="utf-8")
+
+
+def test_an_export_says_which_columns_it_needs_converted(run):
+    Path("prices.csv").write_text("price,sold\n$5,yes\n$9,no\n")
+    run("fit prices.csv --target sold -o prices.json")
+    assert "takes 'price' as numbers" in run("export prices.json --to sql").err
+    assert not run("export model.json --to sql").err
+
+
 def test_export(run):
     model = plaintree.load("model.json")
     assert run("export model.json --to python").out == model.to_python()
@@ -88,7 +109,7 @@ def test_export(run):
     _, out, err = run("export model.json --to sql --dialect sqlite --table t --verify penguins.csv")
     assert out == model.to_sql("sqlite", "t")
     assert "all 344 rows" in err
-    run("export model.json --to onnx -o model.onnx")
+    run("export model.json -o model.onnx")
     assert Path("model.onnx").read_bytes() == model.to_onnx().SerializeToString()
 
 

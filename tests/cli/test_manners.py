@@ -41,6 +41,9 @@ PROGRAM = [sys.executable, "-m", "plaintree"]
         ("explain model.json penguins.csv --to Emperor", "Emperor"),
         ("plot model.json -o tree.txt", ".svg"),
         ("plot model.json -o tree.svg --row 2", "--data"),
+        ("plot model.json -o tree.svg --chart importances --max-depth 2", "--max-depth"),
+        ("plot model.json -o tree.svg --chart sizes", "no size curve"),
+        ("export model.json -o model.txt", "--to"),
         ("report model.json penguins.csv -o penguins.csv", "also an input"),
         ("export model.json --to sql -o model.json", "also an input"),
         ("export model.json --to sql --dialect oracle", "duckdb"),
@@ -49,6 +52,20 @@ PROGRAM = [sys.executable, "-m", "plaintree"]
 )
 def test_a_mistake_gets_one_line_and_harms_no_file(refused, line, cause):
     assert cause in refused(line)
+
+
+@pytest.mark.parametrize(
+    "line", ["show forest.json --rules", "plot forest.json -o f.svg", "export forest.json --to dot"]
+)
+def test_a_forest_is_refused_in_the_command_lines_own_terms(run, refused, line):
+    run("fit penguins.csv --target species --trees 20 -o forest.json")
+    assert "without --trees" in refused(line)
+
+
+def test_help_lists_the_options_of_reading_apart(run):
+    own, reading = run("plot --help").out.split("How to read the table:")
+    assert "--chart" in own and "--sheet" in reading
+    assert "How to read" not in run("show --help").out
 
 
 def test_an_input_is_known_under_another_name(refused):

@@ -11,12 +11,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from plaintree import PlaintreeError, __version__
+from plaintree import __version__
+from plaintree.cli.arguments import Command
 from plaintree.cli.exporting import export
 from plaintree.cli.fitting import fit, work
 from plaintree.cli.scoring import evaluate, predict
 from plaintree.cli.terminal import attending, notice, say
 from plaintree.cli.viewing import explain, plot, report, show
+from plaintree.errors import NotATreeError, PlaintreeError
 
 app = typer.Typer(
     add_completion=False,
@@ -27,7 +29,7 @@ app = typer.Typer(
     epilog="Start with: plaintree fit FILE --target COLUMN",
 )
 for command in fit, predict, evaluate, show, work, explain, plot, report, export:
-    app.command(no_args_is_help=True)(command)
+    app.command(cls=Command, no_args_is_help=True)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -63,6 +65,11 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _described(error: Exception) -> str:
+    if isinstance(error, NotATreeError):  # the library's remedies are for Python
+        return (
+            "This needs a single tree, and the model is a forest. Fit one without --trees, or see "
+            "the forest with `show`, `report` or `plot --chart importances`."
+        )
     if isinstance(error, PlaintreeError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

@@ -1,11 +1,13 @@
 """The arguments and options that several commands share."""
 
 import inspect
+from collections import defaultdict
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any, Literal, TypeAlias
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 ModelPath: TypeAlias = Annotated[
     str, Argument(metavar="MODEL", help="A model that `plaintree fit -o` saved.")
@@ -24,6 +26,7 @@ OtherTarget: TypeAlias = Annotated[
 ]
 Reading: TypeAlias = dict[str, Any]  # keywords of `read_table`
 
+_READING_TITLE = "How to read the table"
 _READING_OPTIONS = {
     "missing": Annotated[
         list[str] | None, Option(metavar="VALUE", help="Also read this as missing. Repeatable.")
@@ -44,13 +47,33 @@ _READING_OPTIONS = {
 }
 
 
+class Command(TyperCommand):
+    """Its help lists the options of reading apart, so that its own stand out."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict(list)
+        for each in self.get_params(ctx):
+            kind = f"{each.param_type_name.title()}s"
+            title = _READING_TITLE if each.name in _READING_OPTIONS else kind
+            sections[title].append(each.get_help_record(ctx))
+        for title in "Arguments", "Options", _READING_TITLE:
+            if sections[title]:
+                with formatter.section(title):
+                    formatter.write_dl(sections[title])
+
+
+def typed(**settings: Any) -> dict[str, Any]:
+    """Those that were given, so that each default stays in the library."""
+    return {name: value for name, value in settings.items() if value is not None}
+
+
 def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options of reading. It gets those that were typed as `reading`."""
 
     @wraps(command)
     def with_options(**given: Any) -> None:
-        reading = {name: given.pop(name) for name in _READING_OPTIONS}
-        command({name: value for name, value in reading.items() if value is not None}, **given)
+        reading = typed(**{name: given.pop(name) for name in _READING_OPTIONS})
+        command(reading, **given)
 
     _, *own = inspect.signature(command).parameters.values()
     shared = [

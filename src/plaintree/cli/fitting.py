@@ -1,12 +1,13 @@
 """The commands that grow a tree."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from typer import Option
 
 import plaintree
-from plaintree.cli.arguments import Reading, TablePath, reads_a_table
-from plaintree.cli.inputs import check_output, labelled_rows, with_answers
+from plaintree.cli.arguments import Reading, TablePath, reads_a_table, typed
+from plaintree.cli.inputs import labelled_rows, with_answers
+from plaintree.cli.outputs import check_output
 from plaintree.cli.terminal import notice, say
 from plaintree.errors import PlaintreeError
 
@@ -78,7 +79,7 @@ def fit(
     if output == "-":
         raise PlaintreeError("A model is saved to a file. Name one: -o model.json")
     check_output(output, table=file)
-    settings = _given(
+    settings = typed(
         task=task,
         ignore=ignore,
         categorical=categorical,
@@ -125,7 +126,7 @@ def work(
 
     With --target, the tree is the one that `plaintree fit` grows with the same options.
     """
-    settings = _given(
+    settings = typed(
         task=task, ignore=ignore, categorical=categorical, prune=prune, criterion=criterion
     )
     if model:
@@ -142,12 +143,8 @@ def work(
         table = read_file(file, target=target, **columns, **reading)  # once: it may be a pipe
         notice(*table.notes)
         rows = with_answers(table.frame, str(table.target), file)
-        fitted = plaintree.fit(rows, target=str(table.target), **settings)
+        kept = [name for name in categorical or () if name in rows]  # even if they look like ids
+        fitted = plaintree.fit(rows, target=str(table.target), categorical=kept, **settings)
     else:
         raise PlaintreeError("Name the column to predict with --target, or a tree with --model.")
     say(fitted.show_work(rows, node=node, column=column))
-
-
-def _given(**settings: Any) -> dict[str, Any]:
-    """Those that were typed, so that each default stays in the library."""
-    return {name: value for name, value in settings.items() if value is not None}

@@ -1,9 +1,5 @@
-"""Read what commands are given, and guard it against what they write."""
+"""Read the models and the tables that commands are given."""
 
-import os
-import stat
-import sys
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from plaintree.cli.arguments import Reading
@@ -14,36 +10,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from plaintree.model.model import Model
-
-
-def check_output(output: str | None, model: str | None = None, table: str | None = None) -> None:
-    """Refuse, before any work is done, an output that is also an input or cannot be written."""
-    inputs = [model] if model else []
-    if table:
-        from plaintree.table.files import files_of
-
-        inputs += files_of(table)
-    written = _identity(output or sys.stdout)
-    for path in inputs:
-        if written and written == _identity(sys.stdin if path == "-" else path):
-            raise PlaintreeError(
-                f"The output {output or 'of this command'} is also an input, which it would "
-                "overwrite. Write to another file."
-            )
-    if output is None:
-        return
-    if os.path.isdir(path := os.path.expanduser(output)) or not os.path.basename(path):
-        raise PlaintreeError(f"The output {output!r} is a folder. Name a file.")
-    if not os.path.isdir(folder := os.path.dirname(path) or "."):
-        raise PlaintreeError(f"There is no folder {folder} to write {output} in.")
-
-
-def _identity(file: object) -> tuple[int, int] | None:
-    """What a regular file has in common under all its names, and as an open stream."""
-    with suppress(OSError, ValueError, AttributeError):
-        status = os.stat(os.path.expanduser(file) if isinstance(file, str) else file.fileno())  # type: ignore[attr-defined]
-        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
-    return None
 
 
 def bare_model(path: str) -> "Model":

@@ -7,7 +7,8 @@ from typer import Option
 
 from plaintree import progress
 from plaintree.cli.arguments import ModelPath, OtherTarget, Reading, TablePath, reads_a_table
-from plaintree.cli.inputs import bare_model, check_output, labelled_rows
+from plaintree.cli.inputs import bare_model, labelled_rows
+from plaintree.cli.outputs import check_output
 from plaintree.cli.terminal import emit, notice, say
 
 

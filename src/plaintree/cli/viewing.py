@@ -1,13 +1,14 @@
 """The commands that make a saved model plain."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
 import plaintree
-from plaintree.cli.arguments import ModelPath, OtherTarget, Reading, TablePath, reads_a_table
-from plaintree.cli.inputs import bare_model, check_output, labelled_rows, one_row
+from plaintree.cli.arguments import ModelPath, OtherTarget, Reading, TablePath, reads_a_table, typed
+from plaintree.cli.inputs import bare_model, labelled_rows, one_row
+from plaintree.cli.outputs import check_output
 from plaintree.cli.terminal import notice, say
 from plaintree.errors import PlaintreeError
 
@@ -71,31 +72,56 @@ def plot(
     output: Annotated[
         str, Option("--output", "-o", metavar="FILE", help="An .svg, .png or .pdf file.")
     ],
+    chart: Annotated[
+        Literal["tree", "importances", "sizes"],
+        Option(help="The tree, how much each column matters, or the score of each size of tree."),
+    ] = "tree",
     data: Annotated[
         str | None, Option(metavar="FILE", help="Highlight the path of a row of this table.")
     ] = None,
     row: Annotated[int | None, Option(metavar="N", help=_ROW_HELP)] = None,
     max_leaves: Annotated[
-        int, Option(min=2, metavar="N", help="Fold all but the splits that matter most.")
-    ] = 20,
+        int | None,
+        Option(
+            min=2, metavar="N", help="Fold all but the splits that matter most. By default, 20."
+        ),
+    ] = None,
     max_depth: Annotated[
         int | None, Option(min=1, metavar="N", help="Fold what lies deeper.")
     ] = None,
-    impurity: Annotated[bool, Option("--impurity", help="Show each node's impurity.")] = False,
+    impurity: Annotated[
+        bool | None, Option("--impurity", help="Show each node's impurity.")
+    ] = None,
+    node_ids: Annotated[
+        bool | None, Option("--node-ids", help="Show the numbers that `work --node` takes.")
+    ] = None,
     title: Annotated[str | None, Option(metavar="TEXT", help="In place of the usual one.")] = None,
 ) -> None:
-    """Draw a saved tree."""
+    """Draw a saved tree, or a chart about a model."""
     check_output(output, model, data)
     if row is not None and not data:
         raise PlaintreeError("--row needs the table that holds it: add --data FILE.")
+    looks = typed(
+        max_leaves=max_leaves,
+        max_depth=max_depth,
+        impurity=impurity,
+        node_ids=node_ids,
+        title=title,
+    )
+    if chart != "tree" and (looks or data):
+        option = next(iter(looks), "data").replace("_", "-")
+        raise PlaintreeError(f"--{option} is for drawing the tree, not for --chart {chart}.")
     from plaintree.estimators.picturing import Picturing
 
     fitted = Picturing()  # an estimator would take as long to import as the picture takes to draw
     fitted.model_, fitted.n_jobs = bare_model(model), None
-    case = one_row(fitted.model_, data, 1 if row is None else row, reading) if data else None
-    fitted.plot(
-        output, row=case, max_leaves=max_leaves, max_depth=max_depth, impurity=impurity, title=title
-    )
+    if chart == "importances":
+        fitted.plot_importances(output)
+    elif chart == "sizes":
+        fitted.plot_size_curve(output)
+    else:
+        case = one_row(fitted.model_, data, 1 if row is None else row, reading) if data else None
+        fitted.plot(output, row=case, **looks)
     notice(f"Wrote {output}.")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from plaintree.errors import PlaintreeError
+from plaintree.errors import NotATreeError
 from plaintree.model.findings import Findings
 from plaintree.model.forest import Forest
 from plaintree.model.tree import Tree
@@ -27,7 +27,7 @@ class Model:
     @property
     def tree(self) -> Tree:
         if self.is_forest:
-            raise PlaintreeError(
+            raise NotATreeError(
                 "This needs a single tree, and the model is a forest. Call it on one of the "
                 "forest's `estimators_`, or see the whole with `summary()` or `shap_values()`."
             )

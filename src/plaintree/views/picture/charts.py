@@ -120,7 +120,7 @@ def size_curve(findings: Findings, leaves: int, ax: Axes | None = None) -> Axes:
     if not findings.size_curve or findings.score is None:
         raise PlaintreeError(
             "This model has no size curve, since it did not choose its size by cross-validation. "
-            "Fit with `plaintree.fit`, `DecisionTreeClassifierCV` or `DecisionTreeRegressorCV`."
+            "Fit 30 rows or more with the default pruning, or with an estimator that ends in CV."
         )
     sizes, scores, errors = np.array(findings.size_curve).T
     metric = visible(findings.score.metric)
