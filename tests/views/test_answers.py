@@ -43,6 +43,13 @@ def test_a_shrunk_answer_is_told_apart_from_the_rows_own_shares():
     assert evidence == "5 rows: 100% a; 95% interval 57% to 100%; predicted probability 90%"
 
 
+def test_a_probability_that_reads_as_the_share_is_not_repeated():
+    model = DecisionTreeClassifier().fit([[0]] * 5 + [[1]] * 5, list("aaaabbbbba")).model_
+    shrunk = replace(model.tree, fitted=model.tree.answers * 0.99 + 0.005)
+    answers = Answers(replace(model, forest=Forest([shrunk])))
+    assert answers.is_adjusted and "probability" not in answers.evidence(1)
+
+
 def test_large_targets_keep_the_digits_that_differ():
     answers = Answers(DecisionTreeRegressor().fit([[0], [1]], [1e9 + 0.25, 1e9 + 0.5]).model_)
     assert [answers.prediction(1), answers.prediction(2)] == ["1,000,000,000.25", "1,000,000,000.5"]

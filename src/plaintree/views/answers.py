@@ -102,6 +102,14 @@ class Answers:
         in_words = fine_percent if percent(low) == percent(high) else percent
         return in_words(low), in_words(high)
 
+    def share(self, node: int) -> str:
+        """Of the training rows, those in the predicted class."""
+        return percent(self.shares[node, self.winner[node]])
+
+    def overall(self, node: int) -> str:
+        """What the rows of a node that is split further come to: `4207 overall`, or their mix."""
+        return f"{self.prediction(node)} overall" if self.classes is None else self.mix(node)
+
     def mix(self, node: int) -> str:
         """The training rows' classes, the predicted one first: `96% Adelie, 4% Chinstrap`."""
         shares, winner = self.shares[node].tolist(), int(self.winner[node])
@@ -125,8 +133,8 @@ class Answers:
             parts.append(f"95% interval {' to '.join(interval)}")
         elif rows > 1 and self._tree.impurity[node] <= 0:
             parts[0] += ", all alike"
-        if self.is_adjusted:
-            parts.append(f"predicted probability {percent(self.value[node])}")
+        if self.is_adjusted and (probability := percent(self.value[node])) != self.share(node):
+            parts.append(f"predicted probability {probability}")
         if rows < FEW_ROWS:
             parts.append("one row proves little" if rows == 1 else "so few rows prove little")
         return "; ".join(parts)

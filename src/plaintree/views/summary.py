@@ -128,12 +128,10 @@ def _verdict(model: Model, score: Score) -> str:
         if answers.shares[0].max() >= _COMMON:
             rare = int(np.argsort(answers.shares[0])[-2])
             risks = answers.probabilities[model.tree.is_leaf, rare]
-            scorer = "roc_auc" if len(answers.class_nouns) == 2 else "neg_log_loss"
             return (
                 "The tree is not clearly more accurate. It ranks the chance of "
                 f"{answers.class_nouns[rare]} from {percent(risks.min())} to "
-                f"{percent(risks.max())}, which may be luck: fit with scoring={scorer!r} to test "
-                "that on held-out rows."
+                f"{percent(risks.max())}, which may be luck: check that on new rows."
             )
     return "The model is not clearly better than that."
 

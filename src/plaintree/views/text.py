@@ -57,9 +57,6 @@ def _outcome(tree: Tree, outputs: Sequence[Answers], node: int, is_open: bool) -
     if tree.is_leaf[node]:
         answers = (f"{output.prediction(node)}  ({output.evidence(node)})" for output in outputs)
         return f" → {'; '.join(answers)}"
-    mixes = (
-        output.prediction(node) + " overall" if output.classes is None else output.mix(node)
-        for output in outputs
-    )
+    mixes = (output.overall(node) for output in outputs)
     facts = f"({counted(tree.n_node_samples[node], 'row')}: {'; '.join(mixes)})"
     return f"  {facts}" if is_open else f" … {leaves_under(tree, node)} folded  {facts}"

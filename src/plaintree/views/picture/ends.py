@@ -87,7 +87,7 @@ class Ends:
         names_a_class = outcomes.has_classes and (is_leaf or outcomes.has_majority(node))
         has_interval = names_a_class or not outcomes.has_classes
         return {
-            "share": outcomes.share(node) if names_a_class else "",
+            "share": answers.share(node) if names_a_class else "",
             "95% interval": outcomes.interval(node).replace(" ", GLUE) if has_interval else "",
             "probability": percent(answers.value[node]) if answers.is_adjusted and is_leaf else "",
             "rows": f"{answers.rows[node]:,}",

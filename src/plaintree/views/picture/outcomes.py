@@ -67,10 +67,6 @@ class Outcomes:
             return self.place(low), self.place(value), self.place(high)
         return low, float(answers.shares[node, answers.winner[node]]), high
 
-    def share(self, node: int) -> str:
-        """Of the rows, those in the predicted class."""
-        return percent(self.answers.shares[node, self.answers.winner[node]])
-
     def interval(self, node: int) -> str:
         """The 95% interval in little room: `92–98%`, or `± 97`."""
         answers = self.answers

@@ -69,11 +69,10 @@ def _cards(excerpt: Excerpt, rivals: dict[int, Any]) -> dict[int, dict[str, Any]
         if model.tree.is_leaf[node]:
             colour = outcomes.colour(node)
             card |= {"colour": colour, "ink": palette.ink_on(colour)}
-            card["figure"] = outcomes.share(node) if outcomes.has_classes else ""
+            card["figure"] = answers.share(node) if outcomes.has_classes else ""
         else:
             card |= {"folded": outcomes.folded(node), "colour": outcomes.folded_colour(node)}
-            overall = "" if outcomes.has_classes else f"{answers.prediction(node)} overall in "
-            card["evidence"] = overall + answers.evidence(node)
+            card["evidence"] = f"{card['rows']}: {answers.overall(node)}"
     for place, split in splits_in_context(excerpt.top):
         node, words = excerpt.nodes[place], fork(model, split)
         cards[node] |= words._asdict() | {"rivals": rivals.get(node)}
