@@ -78,7 +78,7 @@ def export(
 
 def _conversions(model: "Model", language: str) -> Iterator[str]:
     """An export does not read text such as $1,200, as plaintree does in files."""
-    from plaintree.export.interface import used_columns
+    from plaintree.export.inputs import used_columns
 
     names = [column.name for column in used_columns(model).values() if column.spelling.form]
     if names and language != "dot":
