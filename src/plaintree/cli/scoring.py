@@ -32,8 +32,8 @@ def predict(
     The input's cells come out unchanged, followed by `prediction` and each class's probability.
     """
     from plaintree.export.predictions import Scored, csv_blocks, score, write_predictions
+    from plaintree.phrases import counted
     from plaintree.table.files import read_batches
-    from plaintree.views.numerals import counted
 
     output = None if output == "-" else output
     check_output(output, model, file)

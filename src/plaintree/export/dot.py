@@ -1,8 +1,8 @@
 """A tree in Graphviz's DOT language."""
 
 from plaintree.model.model import Model
+from plaintree.phrases import counted
 from plaintree.views.answers import answers_of
-from plaintree.views.numerals import counted
 from plaintree.views.wording import question
 
 _LONGEST_LINE = 2_000  # Graphviz cannot read a string of over 16,384 bytes

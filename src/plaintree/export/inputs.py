@@ -11,10 +11,10 @@ from plaintree import __version__
 from plaintree.model.conditions import LevelSet
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
+from plaintree.phrases import counted
 from plaintree.table.conforming import missing_numbers
 from plaintree.table.levels import LevelFinder
 from plaintree.table.schema import Column, Kind, Level
-from plaintree.views.numerals import counted
 
 TIME_KINDS = (Kind.DATE, Kind.DATETIME, Kind.DURATION)
 

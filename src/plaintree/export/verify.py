@@ -22,8 +22,8 @@ from plaintree.export.sql.query import to_sql
 from plaintree.extras import require
 from plaintree.model.forest import likeliest
 from plaintree.model.model import Model
+from plaintree.phrases import counted
 from plaintree.table.schema import Column
-from plaintree.views.numerals import counted
 
 _SHOWN = 5
 _TOLERANCE = 1e-12  # of the largest answer: a very long sum is added in groups

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from plaintree.phrases import counted as counted
 from plaintree.table.schema import MICROSECONDS_PER_DAY, Column, Kind
 
 _DURATION_UNITS = (("d", MICROSECONDS_PER_DAY), ("h", 3_600_000_000), ("min", 60_000_000))

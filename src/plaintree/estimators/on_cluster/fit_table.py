@@ -14,6 +14,7 @@ from plaintree.learn.cluster.table.files import draw_sample, file_parts
 from plaintree.learn.cluster.table.partitions import parts_of
 from plaintree.learn.cluster.workers import Lazy, Workers, active_workers, connected
 from plaintree.model.model import Model
+from plaintree.phrases import counted
 from plaintree.table.encoding import encode
 from plaintree.table.files import Reading, interpret
 from plaintree.table.files.meaning.by_schema import SchemaReader
@@ -22,7 +23,6 @@ from plaintree.table.files.raw import joined
 from plaintree.table.schema import Schema
 from plaintree.table.screening import Screened, with_known_target
 from plaintree.table.sources import Source, is_a, is_path, open_source
-from plaintree.views.numerals import counted
 
 
 class SampledTable(NamedTuple):
