@@ -60,7 +60,7 @@ def grow_nodes(
         budget -= search_columns(
             criterion, ranks, stored, key_values, node, rows, weights, rules, columns, work
         )
-        if not _settle(search, node, survey, rules) or mode == SEARCH_ONLY:
+        if not settle(search, node, survey, rules) or mode == SEARCH_ONLY:
             continue
 
         gather(ranks, stored, unsigned(search.column), rows, work)
@@ -105,7 +105,7 @@ def take_up(search: Any, node: Any, survey: Any, rules: Rules) -> bool:
 
 
 @inlined
-def _settle(search: Any, node: Any, survey: Any, rules: Rules) -> bool:
+def settle(search: Any, node: Any, survey: Any, rules: Rules) -> bool:
     """End the search of a node. False if it found no cut that gains enough."""
     node.gain = max(survey.uncut_cost - search.cost, 0.0)
     if node.gain + search.tolerance >= rules.min_gain_share * node.tree_weight:

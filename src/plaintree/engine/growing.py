@@ -115,8 +115,7 @@ def _grow_best_first(job: Job, max_leaves: int, threads: int) -> Tree:
         inherited = [promise_at[start] for start in splits["start"].tolist()]
         promised = np.minimum(splits["gain"], inherited)
         promises = np.sort(np.concatenate([promises, promised]))[-(max_leaves - 1) :]
-        needed = promises[0] * (1 - 1e-6) if len(promises) == max_leaves - 1 else 0
-        children["must_be_leaf"] = np.repeat(promised < needed, 2)
+        children["must_be_leaf"] = np.repeat(promised < promise_needed(promises, max_leaves), 2)
         promise_at = dict(
             zip(children["start"].tolist(), np.repeat(promised, 2).tolist(), strict=True)
         )
@@ -124,6 +123,11 @@ def _grow_best_first(job: Job, max_leaves: int, threads: int) -> Tree:
     nodes = joined(levels)
     gains = nodes["gain"][np.argsort(preorder_places(nodes))]
     return keep_best_first(assemble(job, threads)[0], gains, max_leaves)
+
+
+def promise_needed(promises: Floats, max_leaves: int) -> float:
+    """Given the rising promises of the splits so far, the least that may still get its turn."""
+    return float(promises[1 - max_leaves] * (1 - 1e-6)) if len(promises) >= max_leaves - 1 else 0
 
 
 def keep_best_first(tree: Tree, gains: Floats, max_leaves: int) -> Tree:

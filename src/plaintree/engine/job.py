@@ -55,7 +55,7 @@ class Job:
         self.rows = np.concatenate([sample.rows for sample in samples], dtype=np.uint32)
         self.weights = np.concatenate([sample.weights for sample in samples], dtype=np.float64)
         lightest, heaviest = self.weights.min(), self.weights.max()
-        self.weight_scale = heaviest if lightest == heaviest else safe_scale(heaviest)
+        self.weight_scale = weight_unit(lightest, heaviest)
         if self.weight_scale != 1 or lightest < heaviest * LIGHTEST_SHARE:
             self.weights /= self.weight_scale
             self.weights.clip(min=heaviest / self.weight_scale * LIGHTEST_SHARE, out=self.weights)
@@ -168,6 +168,11 @@ def row_counts(nodes: Array) -> Array:
 def joined(runs: list[Array]) -> Array:
     """WAITING nodes end to end, copied as bytes, which NumPy does much faster than fields."""
     return np.concatenate([run.view(np.uint8) for run in runs]).view(WAITING)
+
+
+def weight_unit(lightest: float, heaviest: float) -> float:
+    """What weights are divided by: equal ones become 1, and extreme ones come near it."""
+    return heaviest if lightest == heaviest else safe_scale(heaviest)
 
 
 def rules_of(problem: Problem, limits: Limits) -> Rules:

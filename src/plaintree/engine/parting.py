@@ -30,6 +30,12 @@ def describe_ordered(search: Any, keys: Array, rows: Array, is_drawn: bool, grow
             above = min(above, entry(keys[place] - search.cut - 1, rows[place]))
         only_missing_above = signed(key_of(above)) + search.cut + 1 >= MISSING
         grown.row_below, grown.row_above = below, unsigned(NO_ROW) if only_missing_above else above
+    return settle_missing_side(search)
+
+
+@inlined
+def settle_missing_side(search: Any) -> int:
+    """An ordered cut's flags. Where no value was missing, one would take the heavier side."""
     if not search.met_missing:
         search.missing_left = is_heavier(search.left_weight, search.right_weight)
     return int(MISSING_LEFT * search.missing_left)

@@ -128,7 +128,9 @@ def fit(
         parameters |= settings | _levelled(table, categorical, settings)
         estimator = _estimator(table.classify, prune, search, trees, is_tiny, parameters)
         if far and not is_tiny:
-            model, remarks = far.learn(estimator, table, prune == "none" and not trees)
+            from plaintree.estimators.on_cluster.fit_table import learn_screened
+
+            model, remarks = learn_screened(estimator, far, table, prune == "none" and not trees)
         else:
             model = _learn(estimator, table, is_tiny)
             remarks = [*table.notes, *model.findings.notes]

@@ -173,11 +173,11 @@ class RandomForest(ForestTrees):
         return Bagging(n_draws, weights, self._balances_draws)
 
     def _grow(self, training: "Training", bagging: "Bagging", seeds: Array) -> list[Tree]:
-        from plaintree.learn.forest import grow_forest
+        from plaintree.learn.forest import forest_limits, grow_forest
 
         if not len(seeds):
             return []
-        limits = training.limits._replace(random_ties=True, discount_levels=True)
+        limits = forest_limits(training.limits)
         with printing_progress(self.verbose):
             trees = grow_forest(training.problem, limits, bagging, seeds, training.threads)
         if not self.ccp_alpha:

@@ -84,6 +84,11 @@ def _sample(problem: Problem, bagging: Bagging, seed: int) -> Sample:
     return sample._replace(weights=balanced)
 
 
+def forest_limits(limits: Limits) -> Limits:
+    """A random forest's trees break ties by chance, and distrust columns of many levels."""
+    return limits._replace(random_ties=True, discount_levels=True)
+
+
 def grow_forest(
     problem: Problem, limits: Limits, bagging: Bagging, seeds: Array, threads: int
 ) -> list[Tree]:

@@ -6,7 +6,7 @@ import pytest
 
 import plaintree
 from plaintree.cli import run
-from plaintree.learn.cluster.table import files
+from plaintree.learn.cluster.table import files, sampling
 from plaintree.table.files import memory
 
 
@@ -22,7 +22,7 @@ def customers(mixed):
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr(files, "_SAMPLED_ROWS", 400)
+    monkeypatch.setattr(sampling, "_SAMPLED_ROWS", 400)
 
 
 def write_parts(frame, folder, write, suffix):

@@ -137,7 +137,6 @@ def _learn_forest(estimator: RandomForest, table: ClusterTable) -> Model:
     sampling = sampled.Sampling.of(table, bagging.n_draws, block_weights, seeds)
     is_capped = (bagging.n_draws or table.n_rows) > table.capacity
     limits = _limits(estimator, table, table.capacity if is_capped else table.n_rows)
-    limits = limits._replace(random_ties=True, discount_levels=True)
     with printing_progress(estimator.verbose):
         trees = sampled.grow_sampled(table, limits, sampling, bagging.balance_classes)
     forest = Forest([pruned(tree, estimator.ccp_alpha) for tree in trees])

@@ -11,7 +11,7 @@ from plaintree.learn.cluster.holding_out import Pick
 from plaintree.learn.cluster.table.blocks import Block, TableInfo, as_problem
 from plaintree.learn.cluster.table.spreading import ClusterTable
 from plaintree.learn.cluster.workers import constant, lazy
-from plaintree.learn.forest import Bagging, draw, grow_forest
+from plaintree.learn.forest import Bagging, draw, forest_limits, grow_forest
 from plaintree.learn.scores import score_answers
 from plaintree.model.findings import Score
 from plaintree.model.forest import Forest
@@ -75,7 +75,7 @@ def grow_sampled(
         progress.report("Growing trees", start / len(groups))
         some = groups[start : start + per_pass]
         dealt = table.each(_deal, table.blocks, indices, samplings, groups=some)
-        settings = {"limits": limits, "balance": balance}
+        settings = {"limits": forest_limits(limits), "balance": balance}
         tasks = [
             lazy(_grow_group, table.shared_info, *hands, seeds=sampling.seeds[group], **settings)
             for group, hands in zip(some, workers.transposed(dealt, len(some)), strict=True)

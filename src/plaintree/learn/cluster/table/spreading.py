@@ -9,8 +9,8 @@ import numpy as np
 
 from plaintree import progress
 from plaintree.arrays import Array, Floats
-from plaintree.engine.job import LIGHTEST_SHARE
-from plaintree.engine.problem import Problem, safe_scale
+from plaintree.engine.job import LIGHTEST_SHARE, weight_unit
+from plaintree.engine.problem import Problem
 from plaintree.engine.ranking import rank
 from plaintree.errors import DataError
 from plaintree.learn.cluster.table.blocks import Block, Goal, TableInfo, Units
@@ -110,9 +110,9 @@ def _units(facts: Facts, target_scale: float, options: ReadOptions) -> Units:
         factors = _class_factors(facts, options)
         lightest *= factors[facts.class_rows > 0].min()
         heaviest *= factors[facts.class_rows > 0].max()
+    unit = weight_unit(lightest, heaviest)
     if lightest == heaviest:
-        return Units(target_scale, heaviest, None, None)
-    unit = safe_scale(heaviest)
+        return Units(target_scale, unit, None, None)
     return Units(target_scale, unit, factors, heaviest / unit * LIGHTEST_SHARE)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree import progress
-from plaintree.engine.growing import keep_best_first
+from plaintree.engine.growing import keep_best_first, promise_needed
 from plaintree.engine.job import rules_of
 from plaintree.engine.problem import Limits
 from plaintree.engine.pruning import node_costs, split_gains
@@ -78,9 +78,10 @@ class _Growth:
 
     def _promising(self, nodes: list[int]) -> list[int]:
         """Those whose turn may come before `max_leaf_nodes` is reached."""
-        promises = sorted((node.promise for node in self.nodes[1::2]), reverse=True)
-        n_splits = (self.limits.max_leaf_nodes or len(self.nodes) + 1) - 1
-        needed = promises[n_splits - 1] * (1 - 1e-6) if len(promises) >= n_splits else -np.inf
+        if not self.limits.max_leaf_nodes:
+            return nodes
+        promises = np.sort([left_child.promise for left_child in self.nodes[1::2]])
+        needed = promise_needed(promises, self.limits.max_leaf_nodes)
         return [node for node in nodes if self.nodes[node].promise >= needed]
 
     def _may_split(self, node: int) -> bool:

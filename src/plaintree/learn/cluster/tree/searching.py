@@ -10,10 +10,10 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.grower import take_up
+from plaintree.engine.grower import settle, take_up
 from plaintree.engine.levels import search_levels
 from plaintree.engine.lining_up import Line, rotate_missing
-from plaintree.engine.parting import describe_levels, is_heavier
+from plaintree.engine.parting import describe_levels, settle_missing_side
 from plaintree.engine.ranks import MISSING
 from plaintree.engine.records import WAITING, Rules
 from plaintree.engine.scanning import scan
@@ -21,7 +21,6 @@ from plaintree.engine.workspace import BUCKET, Workspace
 from plaintree.jit import kernel, signed, unsigned
 from plaintree.learn.cluster.table.blocks import TableInfo
 from plaintree.learn.cluster.tree.totals import Totals
-from plaintree.model.nodes import MISSING_LEFT
 
 
 class TreeRules(NamedTuple):
@@ -52,8 +51,8 @@ class NodeSearch:
         self._criterion, vector, _, self._width = totals.surveyed(info.goal)
         self._work = Workspace.of(1, most_buckets, vector, len(vector), monotonic=False)
         self._search = self._work.search[0]
-        node = np.zeros(1, WAITING)
-        node["depth"], node["tree_weight"] = depth, tree.tree_weight
+        self._node = node = np.zeros(1, WAITING)
+        node["depth"], node["tree_weight"], node["column"] = depth, tree.tree_weight, -1
         node["lowest"], node["highest"] = -np.inf, np.inf
         self.may_split = _take_up(self._work.search, node, self._criterion.node, tree.rules)
 
@@ -90,18 +89,11 @@ class NodeSearch:
 
     def best_cut(self) -> Cut | None:
         """None if the node is to be a leaf. An ordered column's cut still lacks its `highest`."""
-        search, (rules, tree_weight) = self._search, self._tree
-        gain = max(self._criterion.node[0]["uncut_cost"] - search["cost"], 0.0)
-        if self.column < 0 or gain + search["tolerance"] < rules.min_gain_share * tree_weight:
+        if not _settle(self._work.search, self._node, self._criterion.node, self._tree.rules):
             return None
-        if self._columns[self.column].is_categorical:
-            listed = np.empty(len(self._work.levels) + 1, np.uint32)
-            flags, n_listed = _list_levels(self._work, listed)
-            return Cut(self.column, flags, listed[:n_listed].copy(), gain)
-        missing_left = search["missing_left"]
-        if not search["met_missing"]:
-            missing_left = is_heavier(search["left_weight"], search["right_weight"])
-        return Cut(self.column, MISSING_LEFT * bool(missing_left), np.empty(0, np.uint32), gain)
+        listed = np.empty(len(self._work.levels) + 1, np.uint32)
+        flags, length = _describe(self._work, self._columns[self.column].is_categorical, listed)
+        return Cut(self.column, flags, listed[:length].copy(), float(self._node["gain"][0]))
 
     def _line_up(self, keys: Array, buckets: Floats, gaps: bool) -> None:
         work, length, width = self._work, len(keys), self._width
@@ -116,6 +108,11 @@ class NodeSearch:
 @kernel
 def _take_up(search: Array, nodes: Array, surveys: Array, rules: Rules) -> bool:
     return take_up(search[0], nodes[0], surveys[0], rules)
+
+
+@kernel
+def _settle(search: Array, nodes: Array, surveys: Array, rules: Rules) -> bool:
+    return settle(search[0], nodes[0], surveys[0], rules)
 
 
 @kernel
@@ -146,5 +143,8 @@ def _scan_levels(
 
 
 @kernel
-def _list_levels(work: Workspace, listed: Array) -> tuple[int, int]:
-    return describe_levels(work, signed(0), listed)
+def _describe(work: Workspace, by_levels: bool, listed: Array) -> tuple[int, int]:
+    """The best cut's flags, and the length of its list of levels."""
+    if by_levels:
+        return describe_levels(work, signed(0), listed)
+    return settle_missing_side(work.search[0]), 0

@@ -1,0 +1,106 @@
+"""For `plaintree.fit`: a sample says what the columns mean, and workers then read them so."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from plaintree import progress
+from plaintree.engine.ranking import rank
+from plaintree.errors import DataError
+from plaintree.learn.cluster.table.files import file_parts
+from plaintree.learn.cluster.table.partitions import parts_of
+from plaintree.learn.cluster.workers import Lazy, Workers, lazy
+from plaintree.table.encoding import encode
+from plaintree.table.files import interpret
+from plaintree.table.files.meaning.by_schema import SchemaReader
+from plaintree.table.files.options import Options
+from plaintree.table.files.raw import Origin, RawTable, joined
+from plaintree.table.schema import Schema
+from plaintree.table.screening import with_known_target
+from plaintree.table.sources import Source, open_source
+
+_SAMPLED_ROWS = 100_000
+_DISTINCT_SAMPLED = 64  # of each column, in each part
+
+
+class SampledTable(NamedTuple):
+    """Files or a Dask frame, of which only a sample comes to the driver.
+
+    It shows each column's first few distinct values, so none looks empty or constant by chance.
+    """
+
+    workers: Workers
+    parts: list[Lazy]
+    sample: Any  # a `Reading` of the files, or a pandas frame
+    n_rows: int
+    options: Options | None  # for files
+
+    @staticmethod
+    def of(workers: Workers, data: Any, options: Options | None) -> "SampledTable":
+        progress.report("Sampling")
+        parts = file_parts(workers, data, options) if options else parts_of(data)
+        count = -(-_SAMPLED_ROWS // max(1, len(parts)))
+        drawn = workers.fetch([lazy(_sample, part, count=count) for part in parts])
+        samples = [sample for sample, size in drawn if size]
+        if not (n_rows := sum(size for _, size in drawn)):
+            origin = data if options else "the table"
+            raise DataError(f"There are no rows in {origin} to learn from.")
+        if options:
+            reading = interpret(joined(samples), options, {}, n_rows)
+            return SampledTable(workers, parts, reading, n_rows, options)
+        import pandas as pd
+
+        return SampledTable(workers, parts, pd.concat(samples), n_rows, None)
+
+    def opener(self, names: list[str]) -> Callable[[Any], Source | None]:
+        """What gives a part's named columns, in the rows that have the last of them."""
+        schema = None
+        if self.options:
+            known = open_source(self.sample.frame)._replace(spellings=self.sample.spellings)
+            columns = rank(encode(known.pick(list(map(known.find, names)))), threads=1).columns
+            schema = Schema(columns, (), named=True)
+        return partial(_open_part, names=names, schema=schema, options=self.options)
+
+
+def _sample(part: Any, count: int) -> tuple[Any, int]:
+    """Some rows of a `RawTable` or a pandas frame, and how many it has."""
+    if part is None:
+        return None, 0
+    frame: Any = part.frame if isinstance(part, RawTable) else part
+    columns = frame if isinstance(part, RawTable) else (column for _, column in frame.items())
+    n_rows = len(frame)
+    drawn = np.random.default_rng(0).choice(n_rows, min(count, n_rows), replace=False)
+    rows = np.unique(np.concatenate([drawn, *map(_first_distinct, columns)]))
+    if not isinstance(part, RawTable):
+        return part.iloc[rows], n_rows
+    numbers = pl.concat([origin.numbers for origin in part.origins]).gather(rows)
+    origin = Origin(part.file, numbers, part.origins[0].unit)
+    return replace(part, frame=frame[rows], origins=(origin,)), n_rows
+
+
+def _first_distinct(column: Any) -> Any:
+    for cells in column.head(4 * _DISTINCT_SAMPLED), column:
+        if not isinstance(cells, pl.Series):
+            is_first = ~cells.duplicated()
+        else:
+            is_first = cells.is_null() if cells.dtype.is_nested() else cells.is_first_distinct()
+        if len(rows := np.flatnonzero(is_first.to_numpy())) >= _DISTINCT_SAMPLED:
+            break
+    return rows[:_DISTINCT_SAMPLED]
+
+
+def _open_part(
+    part: Any, names: list[str], schema: Schema | None, options: Options | None
+) -> Source | None:
+    if part is None:
+        return None
+    if schema and options:
+        frame = SchemaReader(schema, replace(options, target=None))(part)
+        source = open_source(frame)._replace(spellings={c.name: c.spelling for c in schema.columns})
+    else:
+        source = open_source(part)
+    return with_known_target(source.pick(list(map(source.find, names))), len(names) - 1)
