@@ -37,6 +37,8 @@ def ordered(kind=Kind.NUMBER, **spelling):
         (category("No", "Yes"), " YES", "Yes"),
         (category("No", "Yes"), "TRUE", "Yes"),
         (category("No", "Yes"), "n", "No"),
+        (category("Côte d'Ivoire"), "Côte d\u2019Ivoire", "Côte d'Ivoire"),
+        (category("10-14"), "10–14", "10-14"),
         (category("F", "M"), "0", "0"),
         (ordered(form="1.2K"), "3M", 3e6),
         (ordered(form="1,234.5 sq ft"), "900 sq ft", 900),
@@ -109,6 +111,7 @@ def test_the_target_must_be_sound_only_where_it_is_used(read, refusal):
 
 
 def test_a_row_of_gaps_is_still_a_row(read):
+    assert read("x,z\n-,\n1,2\n3,4\n", schema=schema_of(Column("x")))["x"] == [None, 1, 3]
     assert read("x,z\n1,2\n,\n\n3,4\n", schema=schema_of(Column("x")))["x"] == [1, None, 3]
     assert read('x\n1,5\n""\n2,5\n', schema=schema_of(Column("x")))["x"] == [1.5, None, 2.5]
 

@@ -46,6 +46,7 @@ TWINS = {
     "comments": "# made by hand\n# in 2024\n" + CLEAN.replace("Rome", "# checked\nRome"),
     "group names": "Place,Result,\n" + CLEAN,
     "units": f"{HEADER}\n,kg,\n{BODY}",
+    "dashes for units": f"{HEADER}\n,-,\n{BODY}",
     "blank rows": CLEAN.replace("\nRome", "\n\n  \n,,\nRome") + "\n,,\n",
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "separator ends the rows only": f"{HEADER}\n" + BODY.replace("\n", ",\n"),

@@ -175,7 +175,8 @@ def test_three_digits_after_a_mark_need_a_witness(read, refusal, cell):
 
 def test_other_columns_can_tell_day_from_month(read):
     assert read("a,b\n01/02/2024,13/02/2024\n")["a"] == [date(2024, 2, 1)]
-    assert read("a,Month\n01/02/2024,1\n06/01/2024,6\n")["a"][1] == date(2024, 6, 1)
+    for june in "6", "6.0":
+        assert read(f"a,Month\n01/02/2024,1\n06/01/2024,{june}\n")["a"][1] == date(2024, 6, 1)
 
 
 def test_spellings_are_remembered_and_reported(saved):

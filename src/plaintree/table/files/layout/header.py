@@ -38,7 +38,8 @@ def find_header(rows: Sequence[Row], width: int, options: Options) -> Header:
         whole = (index for index, row in enumerate(rows) if len(row) == width and _is_data(row))
         return Header(None, min(next(whole, full[0]), full[0]))
     under = rows[top + 1] if top + 2 < len(rows) else []
-    is_part_of_header = _is_ruling(under) or _reads_as_units(under, value_columns)
+    is_unitless = set(under) - {""} == {"-"} and not options.schema  # gaps are a row to score
+    is_part_of_header = is_unitless or _is_ruling(under) or _reads_as_units(under, value_columns)
     return Header(top, top + 1 + is_part_of_header)
 
 

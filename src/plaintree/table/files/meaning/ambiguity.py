@@ -69,7 +69,7 @@ def _agreeing_with_months(meanings: list[Meaning], clear: dict[str, Meaning]) ->
     months = [
         other.values
         for name, other in clear.items()
-        if "month" in name.lower() and other.values.dtype.is_integer() and other.values.count()
+        if "month" in name.lower() and other.values.dtype.is_numeric() and other.values.count()
     ]
     return [
         meaning.habit

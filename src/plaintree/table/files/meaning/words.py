@@ -13,6 +13,7 @@ FEW_LEVELS = 500
 
 _PLAIN_WORDS = re.compile(r"[!-~]+(?: [!-~]+)*(?<!\.)")
 _PLAIN_TRUTHS = ["true", "True", "TRUE", "false", "False", "FALSE"]  # need no alias
+_TYPESET = {"\u2018": "'", "\u2019": "'", "“": '"', "”": '"', "–": "-"}  # by a word processor
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True)
 _TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False)
 
@@ -113,7 +114,7 @@ def _keys(tidy: pl.Series) -> pl.Series:
 
 
 def _folded(tidy: pl.Series) -> pl.Series:
-    return tidy.str.to_lowercase().str.strip_suffix(".")
+    return tidy.str.to_lowercase().str.strip_suffix(".").str.replace_many(_TYPESET)
 
 
 def _is_code_among_codes(tidy: pl.Series) -> bool:
