@@ -63,6 +63,27 @@ def test_text_files_are_read_alike(
     assert found.to_text() == plaintree.fit(pattern, **settings).to_text()
 
 
+def test_a_footer_of_totals_is_no_row(client, tmp_path):
+    rows = [f"{'ab'[x % 2]},{x},{x * x}" for x in range(40)]
+    (path := tmp_path / "sales.csv").write_text("\n".join(["shop,x,y", *rows, ",780,20540"]))
+    found = plaintree.fit(path, "y", prune="none", cluster=client.scheduler.address)
+    assert found.to_text() == plaintree.fit(path, "y", prune="none").to_text()
+    assert "Set aside 1 row of totals." in found.model_.findings.notes
+
+
+def test_spellings_too_rare_to_be_drawn_are_remembered(client, tmp_path, small_sample):
+    rows = [f"Town {x % 150},{x},{x % 3}" for x in range(3000)]
+    rows[2500:2503] = "?,1,0", "TOWN 149,2,0", "Town 3,n/a,0"
+    (path := tmp_path / "towns.csv").write_text("\n".join(["town,x,y", *rows]))
+    model = plaintree.fit(path, "y", prune="none", max_depth=1, cluster=client.scheduler.address)
+    town, x = (column.spelling for column in model.model_.schema.columns)
+    assert (town.aliases, town.missing, x.missing) == (
+        (("TOWN 149", "Town 149"),),
+        ("?",),
+        ("n/a",),
+    )
+
+
 def test_dask_frame(client, customers, small_sample):
     model = plaintree.fit(dd.from_pandas(customers, 3), "churn", trees=3, max_depth=4)
     assert set(customers) - set(model.feature_names_in_) == {"churn", "customer_id", "constant"}

@@ -40,9 +40,7 @@ def learn_screened(
     if with_score:
         score = fitting.score_as_grown(estimator, table)
         model = replace(model, findings=model.findings._replace(score=score))
-    notes = []
-    if left_out := whole.n_rows - table.n_rows:
-        notes.append(f"Set aside {counted(left_out, 'row')} without {target}.")
+    notes = [f"Set aside {counted(count, 'row')} {why}." for why, count in table.set_aside.items()]
     if screened.columns.n_rows < table.n_rows:
         sample = counted(screened.columns.n_rows, "row")
         notes.append(f"The columns and the task were judged by a sample of {sample}.")

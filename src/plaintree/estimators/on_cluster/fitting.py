@@ -16,7 +16,7 @@ from plaintree.estimators.parameters import draw_seed, draw_seeds
 from plaintree.estimators.preparing import read_limits
 from plaintree.learn.cluster import forest as sampled
 from plaintree.learn.cluster.holding_out import FEWEST_ROWS, HeldOut, Pick
-from plaintree.learn.cluster.table.reading import ReadOptions
+from plaintree.learn.cluster.table.reading import Opener, ReadOptions
 from plaintree.learn.cluster.table.spreading import ClusterTable, spread_table
 from plaintree.learn.cluster.tree.growing import grow_tree
 from plaintree.learn.cluster.workers import Workers, active_workers, lazy
@@ -65,7 +65,12 @@ def refuse_unsupported(estimator: Any, groups: Any = None) -> None:
 
 
 def read(
-    estimator: Any, workers: Workers, X: Any, y: Any, sample_weight: Any, opener: Any = None
+    estimator: Any,
+    workers: Workers,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    opener: Opener | None = None,
 ) -> ClusterTable:
     features, class_weight = estimator.categorical_features, estimator._fixed_class_weight
     options = ReadOptions(

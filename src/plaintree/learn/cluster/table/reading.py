@@ -1,8 +1,9 @@
 """Turn one partition into numbers, with its levels and classes numbered as if it were alone."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from plaintree.table.table import Table
 from plaintree.table.targets import encode_targets, separate
 from plaintree.table.weights import encode_weights
 
+# Makes a table of a part that is none yet, and counts the rows that it leaves out, by the reason.
+Opener: TypeAlias = Callable[[Any], tuple[Source | None, Counter[str]]]
+
 
 class ReadOptions(NamedTuple):
     """The estimator's parameters that bear on reading."""
@@ -28,24 +32,22 @@ class ReadOptions(NamedTuple):
     categorical_features: Any
     class_weight: Any
     balance_weights: bool  # `by_weight` of `weigh_classes`
-    opener: Callable[[Any], Source | None] | None = None  # of partitions that are no tables yet
+    opener: Opener | None = None
 
 
 class Partition(NamedTuple):
     """Rows of zero weight are gone from it."""
 
     block: Block
-    facts: Facts
+    facts: Facts | None  # None if it had no rows
+    set_aside: Counter[str]  # by the opener
 
 
-def read_partition(
-    X: Any, y: Any, weights: Any, *, options: ReadOptions, index: int
-) -> Partition | None:
-    """None if it has no rows."""
+def read_partition(X: Any, y: Any, weights: Any, *, options: ReadOptions, index: int) -> Partition:
     check_aligned(X, y, weights)
-    X = options.opener(X) if options.opener else X
+    X, set_aside = options.opener(X) if options.opener else (X, Counter())
     if X is None or not (X.n_rows if isinstance(X, Source) else len(X)):
-        return None
+        return Partition(Block(np.empty((0, 0)), np.empty(0), None), None, set_aside)
     with naming_partition(index):
         source, labels = separate(X, y)
         if len(labels.parts) > 1:
@@ -62,7 +64,7 @@ def read_partition(
         if any(np.isinf(values).any() for values in facts.witnesses):
             given.check_finite()
         _refuse_rounding(given, facts.witnesses)
-    return Partition(block, facts)
+    return Partition(block, facts, set_aside)
 
 
 @contextmanager

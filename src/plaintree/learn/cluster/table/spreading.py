@@ -1,8 +1,10 @@
 """Read a table onto the workers, where it stays as blocks. The driver knows little of it."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,7 @@ class ClusterTable:
     sizes: list[int]
     units: Units
     capacity: int  # the most rows that one task grows a tree on
+    set_aside: Counter[str]  # rows that `ReadOptions.opener` left out, by the reason
 
     @property
     def n_rows(self) -> int:
@@ -58,7 +61,7 @@ def spread_table(
 ) -> ClusterTable:
     """`X` is a Dask collection, or a list of lazy partitions."""
     progress.report("Reading")
-    partitions, sizes, facts = _read(workers, X, y, sample_weight, options)
+    partitions, sizes, facts, set_aside = _read(workers, X, y, sample_weight, options)
     ranked = rank(facts.stand_in(), threads=1)
     schema = Schema(ranked.columns, (facts.output,), facts.named)
     problem = Problem(ranked, criterion, facts.target_range[:, None], schema.class_counts)
@@ -73,35 +76,36 @@ def spread_table(
     # A task holds its rows as they arrive, as one table, and as ranks.
     row_bytes = len(schema.columns) * (2 * facts.sample.itemsize + 4) + _GROWER_BYTES_PER_ROW
     capacity = workers.capacity(row_bytes)
-    return ClusterTable(workers, schema, problem, info, shared, blocks, sizes, units, capacity)
+    return ClusterTable(
+        workers, schema, problem, info, shared, blocks, sizes, units, capacity, set_aside
+    )
 
 
 def _read(
     workers: Workers, X: Any, y: Any, sample_weight: Any, options: ReadOptions
-) -> tuple[list[Lazy], list[int], Facts]:
-    """The partitions that have rows, their sizes, and the facts of all."""
+) -> tuple[list[Lazy], list[int], Facts, Counter[str]]:
+    """The partitions that have rows, their sizes, the facts of all, and the rows left out."""
 
     def read(parts: list[Any]) -> tuple[list[Lazy], list[Any]]:
         tasks = [lazy(read_partition, *p, options=options, index=i) for i, p in enumerate(parts)]
         # One graph, so that each partition's facts are taken before it is spilled.
-        whole = merged(merge_facts, [lazy(_facts_of, task) for task in tasks])
-        kept = workers.keep([*tasks, whole, *(lazy(_size_of, task) for task in tasks)])
+        whole = merged(merge_facts, [lazy(attrgetter("facts"), task) for task in tasks])
+        counts = [lazy(attrgetter("block.n_rows", "set_aside"), task) for task in tasks]
+        kept = workers.keep([*tasks, whole, *counts])
         return kept[: len(tasks)], workers.fetch(kept[len(tasks) :])
 
-    partitions, (facts, *sizes) = with_rows(workers, read, X, y=y, sample_weight=sample_weight)
+    partitions, (facts, *counts) = with_rows(workers, read, X, y=y, sample_weight=sample_weight)
     if facts is None:
         raise DataError("There are no rows in the table to learn from.")
+    sizes, set_aside = zip(*counts, strict=True)
     if not any(sizes):
         raise DataError("Every row's weight is zero. At least one weight must be above zero.")
-    return list(compress(partitions, sizes)), list(filter(None, sizes)), facts
-
-
-def _facts_of(partition: Partition | None) -> Facts | None:
-    return partition.facts if partition else None
-
-
-def _size_of(partition: Partition | None) -> int:
-    return partition.block.n_rows if partition else 0
+    return (
+        list(compress(partitions, sizes)),
+        list(filter(None, sizes)),
+        facts,
+        sum(set_aside, Counter()),
+    )
 
 
 def _units(facts: Facts, target_scale: float, options: ReadOptions) -> Units:
@@ -128,7 +132,8 @@ def _class_factors(facts: Facts, options: ReadOptions) -> Floats:
 
 def _as_block(partition: Partition, info: TableInfo, classes: Array | None, units: Units) -> Block:
     """The partition in the whole table's units, and with its numbers for levels and classes."""
-    (cells, targets, weights), facts = partition
+    (cells, targets, weights), facts, _ = partition
+    assert facts is not None
     for index, (own, whole) in enumerate(zip(facts.columns, info.columns, strict=True)):
         if whole.is_categorical and own.levels != whole.levels[: len(own.levels)]:
             cells = cells.copy() if cells is partition.block.cells else cells
