@@ -7,7 +7,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.job import Job, Piece
 from plaintree.engine.midpoints import fill_midpoints
-from plaintree.engine.records import GROWN, NO_ROW, Grown
+from plaintree.engine.records import GROWN, NO_ROW, Grown, is_cut
 from plaintree.jit import kernel, unsigned
 from plaintree.model.nodes import BY_LEVELS, FLAG_BITS, NODE
 from plaintree.model.tree import Tree, gather_lists, narrowed
@@ -97,9 +97,8 @@ def _list_cuts(records: Array, cuts: Array) -> int:
         record = records[node]
         cuts[0, count], cuts[1, count] = node, record.question >> FLAG_BITS
         cuts[2, count], cuts[3, count] = record.row_below, record.row_above
-        is_cut = (record.leaf_rows == 0) & (record.question & BY_LEVELS == 0)
-        count += unsigned(is_cut & (record.row_above != NO_ROW))
-        if is_cut & (record.row_above == NO_ROW):
+        count += unsigned(is_cut(record) & (record.row_above != NO_ROW))
+        if is_cut(record) & (record.row_above == NO_ROW):
             record.threshold = np.inf
     return count
 

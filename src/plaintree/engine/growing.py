@@ -10,6 +10,7 @@ import numpy as np
 from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.engine.assembly import assemble
+from plaintree.engine.excerpt import MOST_CELLS
 from plaintree.engine.job import CELLS_PER_CALL, Job, joined, row_counts
 from plaintree.engine.problem import Limits, Problem, Sample
 from plaintree.engine.records import preorder_places
@@ -36,9 +37,12 @@ def grow(problem: Problem, samples: Sequence[Sample], limits: Limits, threads: i
     largest_task = max(_CELLS_WORTH_A_THREAD, cells.sum() // (3 * threads))
     largest_task = largest_task if threads > 1 else 4 * CELLS_PER_CALL
 
+    def is_small(size: int, nodes: Array) -> bool:
+        return size <= largest_task and (size <= MOST_CELLS or not job.repays_copying(nodes))
+
     def advance(task: tuple[int, Array]) -> list[tuple[int, Array]]:
         size, nodes = task
-        if size <= largest_task:
+        if is_small(size, nodes):
             _finish(job, nodes)
             return []
         share_of_rows = row_counts(nodes)[0] / (len(job.rows) - job.rows_settled)
@@ -47,7 +51,7 @@ def grow(problem: Problem, samples: Sequence[Sample], limits: Limits, threads: i
         progress.report("Growing", job.rows_settled / len(job.rows))
         return _tasks(job, children)
 
-    if threads == 1 and cells.max() <= largest_task:
+    if threads == 1 and is_small(cells.max(), job.roots):
         _finish(job, job.roots[::-1])
     else:
         run_spreading(advance, _tasks(job, job.roots), itemgetter(0), threads)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array
+from plaintree.engine import excerpt
 from plaintree.engine.criteria import DEGREES
 from plaintree.engine.criteria.contract import Criterion
 from plaintree.engine.grower import grow_nodes
@@ -70,6 +71,19 @@ class Job:
         self._pieces: list[Piece] = []
         self._idle_benches = [self._new_bench(int(sizes.max()))]
         self._effort = 1 if self._idle_benches[0].criterion.adds_buckets() else 16  # for a cell
+        self._may_copy = (
+            problem.ranked.ranks.narrow.size > excerpt.FEWEST_TABLE_BYTES
+            and 2 * self.rules.columns_to_try > len(problem.tie_order)
+            and self._effort == 1
+            and not (limits.random_cuts or problem.ranked.sparse)
+        )
+
+    def repays_copying(self, nodes: Array) -> bool:
+        """Whether these nodes' subtrees, once they are small enough, grow best from an excerpt."""
+        return self._may_copy and self._levels_left(nodes) >= excerpt.FEWEST_LEVELS
+
+    def _levels_left(self, nodes: Array) -> int:
+        return min(self.rules.max_depth - int(nodes["depth"].min()), 32)
 
     def cells(self, nodes: Array) -> Array:
         """About how much work searching each node is."""
@@ -79,8 +93,7 @@ class Job:
 
     def grow_subtrees(self, stack: Array) -> Array:
         """Grow depth first, from the last node, for a while. The stack that is left."""
-        levels_left = min(self.rules.max_depth - int(stack["depth"].min()), 32)
-        most_nodes = min(2 * row_counts(stack).sum(), len(stack) << levels_left + 1)
+        most_nodes = min(2 * row_counts(stack).sum(), len(stack) << self._levels_left(stack) + 1)
         room = min(most_nodes, _NODES_PER_CALL)
         grown, left = self._call(stack, DEPTH_FIRST, self.problem.tie_order, room)
         self._pieces.append(Piece(preorder_places(stack[-1:]), grown))
@@ -111,9 +124,15 @@ class Job:
         bench, out = self._take_bench(int(row_counts(nodes).max())), self._new_output(room)
         queue = np.empty(len(nodes) + (_STACK_ROOM if mode == DEPTH_FIRST else 2 * room), WAITING)
         queue[: len(nodes)] = nodes
+        criterion, ranks, copy = bench.criterion, self.problem.ranked.ranks, None
+        if mode == DEPTH_FIRST and self.repays_copying(nodes):
+            rows = self.rows[nodes[-1]["start"] : nodes[0]["stop"]]
+            if 4 * len(rows) < self.problem.ranked.table.n_rows:
+                copy = excerpt.Excerpt(ranks, criterion, rows)
+                criterion, ranks = copy.criterion, copy.ranks
         n_grown, n_listed, n_waiting = grow_nodes(
-            bench.criterion,
-            self.problem.ranked.ranks,
+            criterion,
+            ranks,
             bench.stored,
             self.key_values,
             self.rows,
@@ -130,6 +149,8 @@ class Job:
         self._idle_benches.append(bench)
         for array, length in zip(out, (n_grown, n_grown, n_grown, n_listed), strict=True):
             array.resize((length, *array.shape[1:]), refcheck=False)  # frees the rest, uncopied
+        if copy:
+            copy.restore(out.nodes)
         return out, queue[:n_waiting]
 
     def _take_bench(self, n_rows: int) -> _Bench:

@@ -1,10 +1,12 @@
 """What passes between Python and the growing kernel: nodes that wait, rules, and grown nodes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from plaintree.arrays import Array, Floats
+from plaintree.jit import inlined
+from plaintree.model.nodes import BY_LEVELS
 
 WAITING = np.dtype(
     [
@@ -62,6 +64,12 @@ class Grown(NamedTuple):
     impurity: Floats
     answers: Floats  # no columns where the leaves' class weights are the answer
     levels: Array
+
+
+@inlined
+def is_cut(grown: Any) -> bool:
+    """Whether a GROWN node is a split on an ordered column."""
+    return bool((grown.leaf_rows == 0) & (grown.question & BY_LEVELS == 0))
 
 
 def preorder_places(nodes: Array) -> Array:

@@ -1,0 +1,57 @@
+"""Grow a subtree on a copy of its own rows, which fits in the cache as the table does not.
+
+Deep in a large table a node's rows lie far apart, and nearly every rank read is a miss.
+"""
+
+import numpy as np
+
+from plaintree.arrays import Array
+from plaintree.engine.criteria.contract import Criterion
+from plaintree.engine.ranks import Ranks
+from plaintree.engine.records import NO_ROW, is_cut
+from plaintree.jit import inlined, kernel
+
+MOST_CELLS = 2**20
+FEWEST_LEVELS = 5  # of a subtree, for it to repay the copying
+FEWEST_TABLE_BYTES = 2**21
+
+
+class Excerpt:
+    """Ranks and targets of a run of a job's rows, which are numbered from 0 until `restore`."""
+
+    def __init__(self, ranks: Ranks, criterion: Criterion, rows: Array) -> None:
+        self._rows, self._originals = rows, rows.copy()
+        self.ranks = Ranks.empty(len(rows), ranks.facts, ranks.facts["top"].max())
+        _copy_ranks(ranks, rows, self.ranks)
+        self.criterion = criterion._replace(targets=criterion.targets.take(rows, axis=0))
+        rows[:] = np.arange(len(rows), dtype=np.uint32)
+
+    def restore(self, grown: Array) -> None:
+        """Give the table's numbers back to the rows, and to those that GROWN nodes name."""
+        _renumber(self._originals, self._rows, grown)
+
+
+@inlined
+def _take(source: Array, rows: Array, target: Array) -> None:
+    for place in range(len(rows)):
+        target[place] = source[rows[place]]
+
+
+@kernel
+def _copy_ranks(ranks: Ranks, rows: Array, copy: Ranks) -> None:
+    for column in range(len(ranks.facts)):
+        if ranks.facts[column].top < 2**8:
+            _take(ranks.narrow[column], rows, copy.narrow[column])
+        elif ranks.facts[column].top < 2**16:
+            _take(ranks.medium[column], rows, copy.medium[column])
+        else:
+            _take(ranks.wide[column], rows, copy.wide[column])
+
+
+@kernel
+def _renumber(originals: Array, rows: Array, grown: Array) -> None:
+    _take(originals, rows, rows)
+    for record in grown:
+        if is_cut(record) and record.row_above != NO_ROW:
+            record.row_below = originals[record.row_below]
+            record.row_above = originals[record.row_above]
