@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from operator import itemgetter
 from typing import Any, TypeAlias
 
 from plaintree.errors import PlaintreeError
@@ -37,6 +36,10 @@ def constant(value: Any) -> Lazy:
 
 def _unchanged(value: Any) -> Any:
     return value
+
+
+def _item(items: Sequence[Any], at: int) -> Any:
+    return items[at]
 
 
 def merged(merge: Callable[..., Any], parts: Sequence[Lazy]) -> Lazy:
@@ -98,7 +101,7 @@ class Workers:
     def transposed(self, lists: Sequence[Lazy], length: int) -> list[list[Lazy]]:
         """For each place in these lazy lists of one length, the items that stand there."""
         # Taken apart before any is used, or a spilled list would be read again for each item.
-        items = self.keep([lazy(itemgetter(at), each) for each in lists for at in range(length)])
+        items = self.keep([lazy(_item, each, at=at) for each in lists for at in range(length)])
         self._wait_for(items)
         return [items[at::length] for at in range(length)]
 
