@@ -155,3 +155,13 @@ def test_a_large_full_tree_is_scored_on_a_held_out_fifth(rng):
         2 * 1.96 * (0.82 * 0.18 / 40_000) ** 0.5, rel=0.2
     )
     assert model.score(frame) == 1
+
+
+def test_a_tree_grown_in_full_can_be_pruned_and_then_claims_no_score():
+    tiny = plaintree.fit({"x": range(8), "y": list("aaaabbba")}, "y")
+    assert tiny.get_n_leaves() == 3
+    assert tiny.prune(leaves=2).predict({"x": range(8)}).tolist() == list("aaaabbbb")
+    full = plaintree.fit({"x": range(80), "y": list("aaaabbba" * 10)}, "y", prune="none")
+    assert full.model_.findings.score
+    assert full.prune(leaves=2).model_.findings.score is None
+    assert "2 leaves" in full.prune(leaves=2).summary()

@@ -55,6 +55,7 @@ def grow(problem: Problem, samples: Sequence[Sample], limits: Limits, threads: i
         _finish(job, job.roots[::-1])
     else:
         run_spreading(advance, _tasks(job, job.roots), itemgetter(0), threads)
+    problem.release_ranks()
     return assemble(job, threads)
 
 

@@ -215,7 +215,8 @@ def line_up_keys(
         low, missing_bucket = 0, _renumber_levels(keys[:count], work.line, work.levels)
     elif not categorical:
         shift = _bucket_shift(count, span, criterion.width())
-        missing_bucket = (span >> shift) + 1
+        low -= (1 << shift) - 1  # the lowest key, often a very common 0, gets a bucket to itself
+        missing_bucket = (high - low >> shift) + 1
     _tally(criterion, weights, work.buckets, keys, low, shift, missing_bucket)
     if work.search[0].min_rows > 1:
         _count_rows(keys[:count], low, shift, work.bucket_rows[: missing_bucket + 1])

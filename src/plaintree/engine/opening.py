@@ -86,6 +86,7 @@ def open_buckets(
 ) -> int:
     """Open each bucket whose floor is within `ceiling`. The line's new length, or 0 if none is."""
     floors, promising = work.floors, False
+    floors[0] = np.inf  # it holds one key
     for bucket in range(layout.missing_bucket):
         promising |= floors[bucket] <= ceiling
     if not promising:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Sample(NamedTuple):
         return Sample(rows.astype(np.uint32), weights[rows].astype(np.float64, copy=False), seed)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Problem:
     """`targets` is (rows, outputs): class indices, or numbers if there are no `class_counts`."""
 
@@ -52,6 +52,7 @@ class Problem:
     criterion: str
     targets: Array
     class_counts: tuple[int, ...] = ()
+    single_use: bool = False  # only one call of `grow` will need its ranks
 
     @cached_property
     def target_scale(self) -> float:
@@ -95,6 +96,11 @@ class Problem:
     def key_values(self) -> KeyValues:
         """Only random cuts need them."""
         return self.ranked.key_values or KeyValues.of(self.ranked.table, self.ranked.ranks)
+
+    def release_ranks(self) -> None:
+        """If they have served their use, make room for a tree that may be as large as they are."""
+        if self.single_use:
+            self.ranked = self.ranked._replace(ranks=cast(Any, None))
 
     def equip(self, capacity: int) -> tuple[Criterion, Floats, int]:
         """One thread's criterion for nodes of up to `capacity` rows, its vector and its width."""

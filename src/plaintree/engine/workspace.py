@@ -69,7 +69,7 @@ class Workspace(NamedTuple):
     def of(
         capacity: int, n_levels: int, vector: Floats, width: int, monotonic: bool
     ) -> "Workspace":
-        n_buckets = max(min(MOST_BUCKETS, 4 * capacity + 64), n_levels) + 2
+        n_buckets = max(min(MOST_BUCKETS, 4 * capacity + 64), n_levels) + 3
         length = max(capacity + n_buckets, 2**MOST_LEVELS_TRIED_IN_FULL if n_levels else 0)
         after = np.empty((length, 2))
         return Workspace(

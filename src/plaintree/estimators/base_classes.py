@@ -40,6 +40,7 @@ class Estimator(
     _rules: ClassVar[Mapping[str, Takes]] = RULES
     _classifies: ClassVar[bool]
     _is_forest: ClassVar[bool] = False
+    _grows_once: ClassVar[bool] = False
     _refused: ClassVar[tuple[str, ...]] = ()  # methods that only say what to call instead
     __metadata_request__fit = _UNUSED
     __metadata_request__predict = _UNUSED
@@ -79,7 +80,9 @@ class Estimator(
 
             self.model_ = learn(self, X, y, sample_weight, **for_learning)
         else:
-            self.model_ = self._learn(self._prepare(X, y, sample_weight), **for_learning)
+            training = self._prepare(X, y, sample_weight)
+            training.problem.single_use = self._grows_once
+            self.model_ = self._learn(training, **for_learning)
         return self
 
     def _check_parameters(self) -> None:

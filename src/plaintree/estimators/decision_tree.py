@@ -1,13 +1,15 @@
 """Exact CART, with scikit-learn's parameters and defaults."""
 
-from typing import TYPE_CHECKING, Any
+from copy import copy
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.utils import Bunch
 
 from plaintree.arrays import Array
+from plaintree.errors import ParameterError
 from plaintree.estimators.base_classes import Classifier, Estimator, Regressor
-from plaintree.estimators.parameters import count_features, draw_seed
+from plaintree.estimators.parameters import count_features, draw_seed, is_whole
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
@@ -43,10 +45,25 @@ class SingleTree(Estimator):
         """A sparse matrix of rows by nodes, with 1 where the row passes through the node."""
         return paths_to(self.apply(X), self.tree_)
 
+    def prune(self, leaves: int) -> Self:
+        """A copy cut back to this many leaves, without refitting. The estimator stays as it is.
+
+        A tree that has no more leaves than that comes back at its own size.
+        """
+        from plaintree.learn.sizing import cut_back
+
+        if not (is_whole(leaves) and leaves >= 1):
+            raise ParameterError(f"`leaves` takes a whole number from 1, not {leaves!r}.")
+        smaller = copy(self)
+        if leaves < self.get_n_leaves():
+            smaller.model_ = cut_back(self._model, leaves)
+        return smaller
+
 
 class GrownTree(SingleTree):
     """A tree that grows until its parameters stop it."""
 
+    _grows_once = True
     _refused = ("plot_size_curve",)
 
     random_state: Any

@@ -1,7 +1,6 @@
 """Trees that choose their own size and shrinkage by cross-validation."""
 
 from collections.abc import Iterable, Mapping
-from copy import copy
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from plaintree.errors import ParameterError
 from plaintree.estimators.base_classes import Classifier, Regressor
 from plaintree.estimators.decision_tree import SingleTree
-from plaintree.estimators.parameters import NONE, Takes, draw_seed, is_whole, one_of, whole
+from plaintree.estimators.parameters import NONE, Takes, draw_seed, one_of, whole
 from plaintree.model.findings import Score, Size
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
@@ -100,20 +99,6 @@ class SizedTree(SingleTree):
     def shrinkage_(self) -> float:
         """As how many rows a parent's answer counts in each of its children's."""
         return self._model.findings.shrinkage
-
-    def prune(self, leaves: int) -> Self:
-        """A copy cut back to this many leaves, without refitting. The estimator stays as it is.
-
-        A tree that has no more leaves than that comes back at its own size.
-        """
-        from plaintree.learn.sizing import cut_back
-
-        if not (is_whole(leaves) and leaves >= 1):
-            raise ParameterError(f"`leaves` takes a whole number from 1, not {leaves!r}.")
-        smaller = copy(self)
-        if leaves < self.get_n_leaves():
-            smaller.model_ = cut_back(self._model, leaves)
-        return smaller
 
 
 class DecisionTreeClassifierCV(Classifier, SizedTree):

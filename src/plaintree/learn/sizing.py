@@ -68,7 +68,7 @@ def choose_size(
 
 
 def cut_back(model: Model, leaves: int) -> Model:
-    """A sized model with fewer leaves, whose expected score is read off its size curve."""
+    """A model with fewer leaves, whose expected score is read off its size curve, if it has one."""
     tree, findings = model.tree, model.findings
     if (score := findings.score) and findings.size_curve:
         sizes, *curves = zip(*findings.size_curve, strict=True)
@@ -76,6 +76,8 @@ def cut_back(model: Model, leaves: int) -> Model:
         if score.metric == "accuracy":  # stratified folds hide the luck of the class shares
             error = max(error, (max(value * (1 - value), 0) / tree.n_node_samples[0]) ** 0.5)
         findings = findings._replace(score=score.moved_to(value, float(Z_95 * error)))
+    else:
+        findings = findings._replace(score=None)
     tree, findings = _sized(Ladder.recalled(tree, findings.split_order).cut(leaves), findings)
     return replace(model, forest=Forest([tree]), findings=findings)
 
