@@ -5,6 +5,7 @@ import pytest
 from brute_force import cost, rows_by_node, table_of, tree_of
 from sklearn.tree import DecisionTreeRegressor
 
+from plaintree.engine.growing import depth_first, excerpt
 from plaintree.model.forest import Forest
 
 
@@ -134,3 +135,18 @@ def test_the_size_of_the_targets_changes_nothing(scale):
 )
 def test_a_threshold_is_the_midpoint(below, above, threshold):
     assert tree_of(np.array([[below], [above]]), np.arange(2), "gini").threshold[0] == threshold
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_subtrees_grown_on_a_copy_of_their_rows_are_the_same(criterion, monkeypatch):
+    X, y = tied_table(6000, criterion)
+    weights = np.arange(6000) % 3 * 1.0
+    whole = tree_of(X, y, criterion, weights, categorical=[1, 3])
+    copies, excerpt_of = [], excerpt.Excerpt
+    monkeypatch.setattr(excerpt, "Excerpt", lambda *given: copies.append(1) or excerpt_of(*given))
+    monkeypatch.setattr(excerpt, "FEWEST_TABLE_BYTES", 0)
+    monkeypatch.setattr(depth_first, "MOST_CELLS", 5000)
+    tree = tree_of(X, y, criterion, weights, categorical=[1, 3])
+    assert len(copies) > 8
+    for name in "nodes", "levels", "impurity", "answers", "leaf_weights":
+        assert getattr(tree, name).tobytes() == getattr(whole, name).tobytes()

@@ -3,9 +3,9 @@
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.assembly import assemble
 from plaintree.engine.criteria.contract import Criterion, side_cost
-from plaintree.engine.job import Job
+from plaintree.engine.growing.assembly import assemble
+from plaintree.engine.growing.job import Job
 from plaintree.engine.problem import Limits, Problem, Sample, safe_scale
 from plaintree.jit import kernel
 from plaintree.model.conditions import Split

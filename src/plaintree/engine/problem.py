@@ -9,8 +9,8 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine import criteria
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.random_cuts import KeyValues
 from plaintree.engine.ranking import Ranked, tie_order
+from plaintree.engine.ranking.key_values import KeyValues
 
 
 class Limits(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.workspace import TIE_TOLERANCE
+from plaintree.engine.search.workspace import TIE_TOLERANCE
 from plaintree.jit import kernel
 from plaintree.model.tree import Tree
 

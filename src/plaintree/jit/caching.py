@@ -16,8 +16,11 @@ def _kernel_sources(folder: str) -> bytes:
     package = Path(__file__).parents[1]
     folders = (package / name for name in {"jit", "model", "engine", folder})
     paths = [*package.glob("*.py"), *(path for each in folders for path in each.rglob("*.py"))]
-    sources = (path.read_bytes() for path in sorted(paths))
-    kernels = (text for text in sources if b"plaintree.jit" in text)
+    sources = (
+        (path.read_bytes(), path.is_relative_to(package / "engine")) for path in sorted(paths)
+    )
+    # Any file of the engine may define a NamedTuple whose fields a kernel reads.
+    kernels = (text for text, in_engine in sources if in_engine or b"plaintree.jit" in text)
     return hashlib.sha256(b"".join(kernels)).digest()
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.problem import Limits, Problem, Sample
 from plaintree.engine.ranking import rank
-from plaintree.engine.workspace import MOST_LEVELS_TRIED_IN_FULL
+from plaintree.engine.search.workspace import MOST_LEVELS_TRIED_IN_FULL
 from plaintree.learn.forest import Bagging, grow_forest
 from plaintree.model.forest import Forest, likeliest
 from plaintree.table.table import Table

@@ -6,7 +6,7 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.engine.audit import running_impurities
-from plaintree.engine.parting import is_heavier
+from plaintree.engine.growing.parting import is_heavier
 from plaintree.engine.problem import Problem, Sample
 from plaintree.learn.ladder import Ladder, tally
 from plaintree.model.conditions import LevelSet

@@ -11,7 +11,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.engine.audit import best_split, running_impurities
 from plaintree.engine.midpoints import fill_midpoints
 from plaintree.engine.problem import Limits, Sample
-from plaintree.engine.workspace import TIE_TOLERANCE
+from plaintree.engine.search.workspace import TIE_TOLERANCE
 from plaintree.learn.resampling import Labelled
 from plaintree.model.conditions import Interval, Split
 from plaintree.model.model import Model

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from plaintree.engine.problem import Limits
-from plaintree.engine.workspace import MOST_LEVELS_TRIED_IN_FULL
+from plaintree.engine.search.workspace import MOST_LEVELS_TRIED_IN_FULL
 from plaintree.model.model import Model
 from plaintree.phrases import counted
 from plaintree.table.schema import DISTINCT_CAP, Column

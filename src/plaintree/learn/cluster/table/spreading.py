@@ -11,7 +11,7 @@ import numpy as np
 
 from plaintree import progress
 from plaintree.arrays import Array, Floats
-from plaintree.engine.job import LIGHTEST_SHARE, weight_unit
+from plaintree.engine.growing.job import LIGHTEST_SHARE, weight_unit
 from plaintree.engine.problem import Problem
 from plaintree.engine.ranking import rank
 from plaintree.errors import DataError

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree import progress
-from plaintree.engine.growing import keep_best_first, promise_needed
-from plaintree.engine.job import rules_of
+from plaintree.engine.growing.best_first import keep_best_first, promise_needed
 from plaintree.engine.problem import Limits
 from plaintree.engine.pruning import node_costs, split_gains
+from plaintree.engine.rules import rules_of
 from plaintree.learn.cluster.table.spreading import ClusterTable
 from plaintree.learn.cluster.tree.assembly import TopSplit, assemble
 from plaintree.learn.cluster.tree.branches import FEW_ROWS, batches, grow_branches

@@ -10,14 +10,15 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.grower import settle, take_up
-from plaintree.engine.levels import search_levels
-from plaintree.engine.lining_up import Line, rotate_missing
-from plaintree.engine.parting import describe_levels, settle_missing_side
-from plaintree.engine.ranks import MISSING
-from plaintree.engine.records import WAITING, Rules
-from plaintree.engine.scanning import scan
-from plaintree.engine.workspace import BUCKET, Workspace
+from plaintree.engine.growing.grower import settle, take_up
+from plaintree.engine.growing.parting import describe_levels, settle_missing_side
+from plaintree.engine.growing.records import WAITING
+from plaintree.engine.ranking.ranks import MISSING
+from plaintree.engine.rules import Rules
+from plaintree.engine.search.levels import search_levels
+from plaintree.engine.search.lining_up import Line, rotate_missing
+from plaintree.engine.search.scanning import scan
+from plaintree.engine.search.workspace import BUCKET, Workspace
 from plaintree.jit import kernel, signed, unsigned
 from plaintree.learn.cluster.table.blocks import TableInfo
 from plaintree.learn.cluster.tree.totals import Totals

@@ -4,8 +4,8 @@ from typing import Any
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.contract import Criterion, Side, cut_cost, may_reach
-from plaintree.engine.ranks import MISSING
-from plaintree.engine.workspace import Workspace, index_of, is_bucket, key_of
+from plaintree.engine.ranking.ranks import MISSING
+from plaintree.engine.search.workspace import Workspace, index_of, is_bucket, key_of
 from plaintree.jit import inlined, signed, step, unsigned
 
 

@@ -6,11 +6,11 @@ one, only if a cut inside it could match the best so far. So the search is exact
 
 from plaintree.arrays import Floats
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.lining_up import Line, rotate_missing
-from plaintree.engine.opening import open_buckets
-from plaintree.engine.ranks import MISSING
-from plaintree.engine.scanning import scan
-from plaintree.engine.workspace import Workspace, key_of
+from plaintree.engine.ranking.ranks import MISSING
+from plaintree.engine.search.lining_up import Line, rotate_missing
+from plaintree.engine.search.opening import open_buckets
+from plaintree.engine.search.scanning import scan
+from plaintree.engine.search.workspace import Workspace, key_of
 from plaintree.jit import inlined, unsigned
 
 

@@ -1,4 +1,4 @@
-"""What passes between Python and the growing kernel: nodes that wait, rules, and grown nodes."""
+"""What passes between Python and the growing kernel: nodes that wait, and nodes that were grown."""
 
 from typing import Any, NamedTuple
 
@@ -41,20 +41,6 @@ NO_ROW = 0xFFFFFFFF  # is above a cut that sends only the missing values right
 
 # How far the kernel goes with the waiting nodes.
 DEPTH_FIRST, ONE_LEVEL, SEARCH_ONLY = range(3)
-
-
-class Rules(NamedTuple):
-    """`problem.Limits` in the kernel's terms."""
-
-    max_depth: int
-    min_rows_to_split: int
-    min_rows: int
-    min_weight_share: float
-    min_gain_share: float
-    columns_to_try: int
-    shuffle: bool
-    discount_levels: bool
-    trends: Array  # by column; empty without monotonic constraints
 
 
 class Grown(NamedTuple):

@@ -3,17 +3,24 @@
 from typing import Any
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine import stored as sparse
 from plaintree.engine.chance import scramble, uniform
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.levels import search_levels
-from plaintree.engine.lining_up import Line, key_range, line_up_keys, line_up_ranks, tally_few_ranks
-from plaintree.engine.random_cuts import KeyValues, cut_keys, cut_line, draw_cut, keep_drawn_cut
-from plaintree.engine.ranks import Ranks, gather_keys
-from plaintree.engine.records import Rules
-from plaintree.engine.searching import search_ordered
-from plaintree.engine.stored import Stored
-from plaintree.engine.workspace import BATCH, Workspace
+from plaintree.engine.ranking.key_values import KeyValues
+from plaintree.engine.ranking.ranks import Ranks, gather_keys
+from plaintree.engine.rules import Rules
+from plaintree.engine.search import stored as sparse
+from plaintree.engine.search.levels import search_levels
+from plaintree.engine.search.lining_up import (
+    Line,
+    key_range,
+    line_up_keys,
+    line_up_ranks,
+    tally_few_ranks,
+)
+from plaintree.engine.search.ordered import search_ordered
+from plaintree.engine.search.random_cuts import cut_keys, cut_line, draw_cut, keep_drawn_cut
+from plaintree.engine.search.stored import Stored
+from plaintree.engine.search.workspace import BATCH, Workspace
 from plaintree.jit import inlined, signed, unsigned
 
 _CELLS_PER_SEARCH = 16  # what searching a column costs however few the rows

@@ -1,43 +1,15 @@
 """Cuts drawn at random. All keys on a side of the drawn cut become one, so the search scores it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from plaintree.arrays import Array, Floats
+from plaintree.arrays import Array
 from plaintree.engine.chance import uniform
-from plaintree.engine.ranks import MISSING, Ranks, gather_keys
-from plaintree.engine.workspace import entry, key_of
-from plaintree.jit import inlined, kernel, signed, unsigned
-from plaintree.table.table import Table
-
-
-class KeyValues(NamedTuple):
-    """The value that each key stands for: `values[starts[column] + key]`."""
-
-    values: Floats
-    starts: Array
-
-    @staticmethod
-    def of(table: Table, ranks: Ranks) -> "KeyValues":
-        counts = np.where(ranks.facts["categorical"], 0, ranks.facts["distinct"])
-        starts, holders = np.cumsum(counts) - counts, np.empty(counts.sum(), np.uint32)
-        rows = np.arange(table.n_rows, dtype=np.uint32)
-        _find_holders(ranks, rows, np.empty_like(rows), starts, holders)
-        return KeyValues(
-            table.values_at(holders, np.repeat(np.arange(len(counts)), counts)), starts
-        )
-
-
-@kernel
-def _find_holders(ranks: Ranks, rows: Array, keys: Array, starts: Array, holders: Array) -> None:
-    """A row that holds each key."""
-    for column in range(len(starts)):
-        if not ranks.facts[column].categorical:
-            gather_keys(ranks, column, rows, keys)
-            for row in range(len(rows)):
-                if keys[row] != MISSING:
-                    holders[starts[column] + keys[row]] = row
+from plaintree.engine.ranking.key_values import KeyValues
+from plaintree.engine.ranking.ranks import MISSING
+from plaintree.engine.search.workspace import entry, key_of
+from plaintree.jit import inlined, signed, unsigned
 
 
 @inlined

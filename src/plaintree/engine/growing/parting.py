@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.ranks import MISSING
-from plaintree.engine.records import NO_ROW
+from plaintree.engine.growing.records import NO_ROW
+from plaintree.engine.ranking.ranks import MISSING
+from plaintree.engine.search.workspace import TIE_TOLERANCE, Workspace, entry, key_of
 from plaintree.engine.sorting import sort
-from plaintree.engine.workspace import TIE_TOLERANCE, Workspace, entry, key_of
 from plaintree.jit import inlined, signed, step, unsigned
 from plaintree.model.nodes import BY_LEVELS, LEVELS_LEFT, MISSING_LEFT
 

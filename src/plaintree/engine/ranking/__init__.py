@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.engine.random_cuts import KeyValues
-from plaintree.engine.ranks import FACTS, Ranks, pack_sort_keys, rank_by_counting, rank_sorted
-from plaintree.engine.sparse_ranks import SparseRanks, rank_sparse
+from plaintree.engine.ranking.dense import pack_sort_keys, rank_by_counting, rank_sorted
+from plaintree.engine.ranking.key_values import KeyValues
+from plaintree.engine.ranking.ranks import FACTS, Ranks
+from plaintree.engine.ranking.sparse import SparseRanks, rank_sparse
 from plaintree.errors import DataError
 from plaintree.table.schema import DISTINCT_CAP, Column, Kind
 from plaintree.table.table import Table

@@ -5,8 +5,8 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.chance import scramble
 from plaintree.engine.criteria.contract import Criterion, side_cost
+from plaintree.engine.search.workspace import Workspace, index_of
 from plaintree.engine.sorting import sort
-from plaintree.engine.workspace import Workspace, index_of
 from plaintree.jit import inlined, signed, step, unsigned
 
 _POWER_STEPS = 8

@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.candidates import gather, search_columns
 from plaintree.engine.chance import scramble
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.parting import describe_levels, describe_ordered, partition
-from plaintree.engine.random_cuts import KeyValues
-from plaintree.engine.ranks import Ranks
-from plaintree.engine.records import DEPTH_FIRST, SEARCH_ONLY, Grown, Rules
-from plaintree.engine.stored import Stored
-from plaintree.engine.workspace import TIE_TOLERANCE, Workspace
+from plaintree.engine.growing.parting import describe_levels, describe_ordered, partition
+from plaintree.engine.growing.records import DEPTH_FIRST, SEARCH_ONLY, Grown
+from plaintree.engine.ranking.key_values import KeyValues
+from plaintree.engine.ranking.ranks import Ranks
+from plaintree.engine.rules import Rules
+from plaintree.engine.search.candidates import gather, search_columns
+from plaintree.engine.search.stored import Stored
+from plaintree.engine.search.workspace import TIE_TOLERANCE, Workspace
 from plaintree.jit import inlined, kernel, unsigned
 from plaintree.model.nodes import FLAG_BITS
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.ranks import Ranks
-from plaintree.engine.records import NO_ROW, is_cut
+from plaintree.engine.growing.records import NO_ROW, is_cut
+from plaintree.engine.ranking.ranks import Ranks
 from plaintree.jit import inlined, kernel
 
 MOST_CELLS = 2**20

@@ -6,9 +6,8 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.ranks import MISSING, Ranks
-from plaintree.engine.sorting import sort
-from plaintree.engine.workspace import (
+from plaintree.engine.ranking.ranks import MISSING, Ranks
+from plaintree.engine.search.workspace import (
     BUCKET,
     MOST_BUCKETS,
     Workspace,
@@ -16,6 +15,7 @@ from plaintree.engine.workspace import (
     index_of,
     key_of,
 )
+from plaintree.engine.sorting import sort
 from plaintree.jit import inlined, signed, step, unsigned
 
 _FEW_ROWS = 40

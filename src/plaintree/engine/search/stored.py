@@ -6,9 +6,9 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.contract import Criterion
+from plaintree.engine.ranking.sparse import SparseRanks
+from plaintree.engine.search.workspace import BUCKET, Workspace, entry, index_of, key_of
 from plaintree.engine.sorting import sort
-from plaintree.engine.sparse_ranks import SparseRanks
-from plaintree.engine.workspace import BUCKET, Workspace, entry, index_of, key_of
 from plaintree.jit import inlined, signed, step, unsigned
 
 _COST_OF_LINKING = 6  # a cell, against that of passing over one in its column

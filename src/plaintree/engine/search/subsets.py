@@ -4,8 +4,8 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.engine.criteria.contract import Criterion, may_reach
-from plaintree.engine.scanning import accept, is_allowed
-from plaintree.engine.workspace import Workspace, index_of
+from plaintree.engine.search.scanning import accept, is_allowed
+from plaintree.engine.search.workspace import Workspace, index_of
 from plaintree.jit import inlined, step, unsigned
 
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.job import Job, Piece
+from plaintree.engine.growing.job import Job, Piece
+from plaintree.engine.growing.records import GROWN, NO_ROW, Grown, is_cut
 from plaintree.engine.midpoints import fill_midpoints
-from plaintree.engine.records import GROWN, NO_ROW, Grown, is_cut
 from plaintree.jit import kernel, unsigned
 from plaintree.model.nodes import BY_LEVELS, FLAG_BITS, NODE
 from plaintree.model.tree import Tree, gather_lists, narrowed

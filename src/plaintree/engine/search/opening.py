@@ -4,9 +4,9 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.lining_up import Line, bucket_of
+from plaintree.engine.search.lining_up import Line, bucket_of
+from plaintree.engine.search.workspace import BUCKET, Workspace, entry, index_of, key_of
 from plaintree.engine.sorting import FEW, sort
-from plaintree.engine.workspace import BUCKET, Workspace, entry, index_of, key_of
 from plaintree.jit import inlined, signed, step, unsigned
 
 

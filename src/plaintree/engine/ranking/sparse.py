@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.ranks import MISSING
+from plaintree.engine.ranking.ranks import MISSING
 
 
 class SparseRanks(NamedTuple):

@@ -10,11 +10,11 @@ import numpy as np
 from plaintree.arrays import Floats
 from plaintree.engine.chance import scramble
 from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.level_order import put_in_order
-from plaintree.engine.lining_up import Line, bucket_of, line_up_rows
-from plaintree.engine.scanning import scan
-from plaintree.engine.subsets import try_every_subset
-from plaintree.engine.workspace import (
+from plaintree.engine.search.level_order import put_in_order
+from plaintree.engine.search.lining_up import Line, bucket_of, line_up_rows
+from plaintree.engine.search.scanning import scan
+from plaintree.engine.search.subsets import try_every_subset
+from plaintree.engine.search.workspace import (
     BUCKET,
     MOST_LEVELS_TRIED_IN_FULL,
     Workspace,

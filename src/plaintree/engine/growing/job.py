@@ -6,30 +6,27 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.engine import excerpt
-from plaintree.engine.criteria import DEGREES
-from plaintree.engine.criteria.contract import Criterion
-from plaintree.engine.grower import grow_nodes
-from plaintree.engine.problem import Limits, Problem, Sample, safe_scale
-from plaintree.engine.records import (
+from plaintree.engine.growing import excerpt
+from plaintree.engine.growing.benches import Benches
+from plaintree.engine.growing.grower import grow_nodes
+from plaintree.engine.growing.records import (
     DEPTH_FIRST,
     GROWN,
     ONE_LEVEL,
     SEARCH_ONLY,
     WAITING,
     Grown,
-    Rules,
     preorder_places,
 )
-from plaintree.engine.stored import Stored
-from plaintree.engine.workspace import Workspace
+from plaintree.engine.problem import Limits, Problem, Sample, safe_scale
+from plaintree.engine.rules import rules_of
 from plaintree.threads import stop_if_abandoned
 
 CELLS_PER_CALL = 2**25  # about a tenth of a second
 LIGHTEST_SHARE = 1e-70  # of the heaviest weight; products of three must not vanish
 _NODES_PER_CALL = 2**17
+_EFFORT_BY_ROW = 16  # of a cell that is sorted and scanned, against one that goes in a bucket
 _STACK_ROOM = 256
-_ROWS_OF_A_SMALL_BENCH = 2**17
 
 
 class Piece(NamedTuple):
@@ -37,14 +34,6 @@ class Piece(NamedTuple):
 
     places: Array
     grown: Grown
-
-
-class _Bench(NamedTuple):
-    """One thread's tools."""
-
-    criterion: Criterion
-    stored: Stored | None
-    work: Workspace
 
 
 class Job:
@@ -69,21 +58,19 @@ class Job:
         self.roots["lowest"], self.roots["highest"] = -np.inf, np.inf
         self.rows_settled = 0
         self._pieces: list[Piece] = []
-        self._idle_benches = [self._new_bench(int(sizes.max()))]
-        self._effort = 1 if self._idle_benches[0].criterion.adds_buckets() else 16  # for a cell
+        self._benches = Benches(problem, int(sizes.max()), len(self.rules.trends) > 0)
+        in_buckets = self._benches.idle[0].criterion.adds_buckets()
+        self._effort = 1 if in_buckets else _EFFORT_BY_ROW
         self._may_copy = (
-            problem.ranked.ranks.narrow.size > excerpt.FEWEST_TABLE_BYTES
+            in_buckets
+            and problem.ranked.ranks.narrow.size > excerpt.FEWEST_TABLE_BYTES
             and 2 * self.rules.columns_to_try > len(problem.tie_order)
-            and self._effort == 1
             and not (limits.random_cuts or problem.ranked.sparse)
         )
 
     def repays_copying(self, nodes: Array) -> bool:
         """Whether these nodes' subtrees, once they are small enough, grow best from an excerpt."""
         return self._may_copy and self._levels_left(nodes) >= excerpt.FEWEST_LEVELS
-
-    def _levels_left(self, nodes: Array) -> int:
-        return min(self.rules.max_depth - int(nodes["depth"].min()), 32)
 
     def cells(self, nodes: Array) -> Array:
         """About how much work searching each node is."""
@@ -116,12 +103,15 @@ class Job:
 
     def finish(self) -> list[Piece]:
         """Hand over what was grown, and free the memory that growing needed."""
-        pieces, self._pieces, self._idle_benches = self._pieces, [], []
+        pieces, self._pieces, self._benches.idle = self._pieces, [], []
         return pieces
+
+    def _levels_left(self, nodes: Array) -> int:
+        return min(self.rules.max_depth - int(nodes["depth"].min()), 32)
 
     def _call(self, nodes: Array, mode: int, columns: Array, room: int) -> tuple[Grown, Array]:
         stop_if_abandoned()
-        bench, out = self._take_bench(int(row_counts(nodes).max())), self._new_output(room)
+        bench, out = self._benches.take(int(row_counts(nodes).max())), self._new_output(room)
         queue = np.empty(len(nodes) + (_STACK_ROOM if mode == DEPTH_FIRST else 2 * room), WAITING)
         queue[: len(nodes)] = nodes
         criterion, ranks, copy = bench.criterion, self.problem.ranked.ranks, None
@@ -146,29 +136,12 @@ class Job:
             CELLS_PER_CALL // self._effort,
             out,
         )
-        self._idle_benches.append(bench)
+        self._benches.idle.append(bench)
         for array, length in zip(out, (n_grown, n_grown, n_grown, n_listed), strict=True):
             array.resize((length, *array.shape[1:]), refcheck=False)  # frees the rest, uncopied
         if copy:
             copy.restore(out.nodes)
         return out, queue[:n_waiting]
-
-    def _take_bench(self, n_rows: int) -> _Bench:
-        """An idle bench, unless it is too small or holds memory that the tree now needs."""
-        try:
-            bench = self._idle_benches.pop()
-        except IndexError:
-            return self._new_bench(n_rows)
-        fits = n_rows <= len(bench.work.keys) <= max(4 * n_rows, _ROWS_OF_A_SMALL_BENCH)
-        return bench if fits else self._new_bench(n_rows)
-
-    def _new_bench(self, n_rows: int) -> _Bench:
-        problem, sparse = self.problem, self.problem.ranked.sparse
-        capacity = max(n_rows, min(int(row_counts(self.roots).max()), _ROWS_OF_A_SMALL_BENCH))
-        criterion, vector, width = problem.equip(capacity)
-        monotonic = len(self.rules.trends) > 0
-        work = Workspace.of(capacity, problem.most_levels, vector, width, monotonic)
-        return _Bench(criterion, sparse and Stored.of(sparse, width), work)
 
     def _new_output(self, n_nodes: int) -> Grown:
         problem = self.problem
@@ -194,24 +167,3 @@ def joined(runs: list[Array]) -> Array:
 def weight_unit(lightest: float, heaviest: float) -> float:
     """What weights are divided by: equal ones become 1, and extreme ones come near it."""
     return heaviest if lightest == heaviest else safe_scale(heaviest)
-
-
-def rules_of(problem: Problem, limits: Limits) -> Rules:
-    n_columns = len(problem.ranked.columns)
-    columns_to_try = min(limits.max_features or n_columns, n_columns)
-    min_gain = float(limits.min_impurity_decrease)
-    for _ in range(DEGREES.get(problem.criterion, 0)):
-        min_gain /= problem.target_scale
-    constrained = limits.monotonic is not None and np.any(limits.monotonic)
-    depths = limits.max_depth, limits.max_leaf_nodes and limits.max_leaf_nodes - 1, 2**31
-    return Rules(
-        max_depth=int(min(depth for depth in depths if depth is not None)),
-        min_rows_to_split=int(max(limits.min_samples_split, 2 * limits.min_samples_leaf)),
-        min_rows=int(limits.min_samples_leaf),
-        min_weight_share=float(limits.min_weight_fraction_leaf),
-        min_gain_share=min_gain,
-        columns_to_try=int(columns_to_try),
-        shuffle=bool(limits.random_ties or limits.random_cuts or columns_to_try < n_columns),
-        discount_levels=bool(limits.discount_levels),
-        trends=np.array(limits.monotonic if constrained else [], np.int64),
-    )

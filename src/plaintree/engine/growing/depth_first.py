@@ -1,0 +1,54 @@
+"""Grow whole trees: split large nodes one by one, and deal out the subtrees to threads."""
+
+from operator import itemgetter
+
+from plaintree import progress
+from plaintree.arrays import Array
+from plaintree.engine.growing.assembly import assemble
+from plaintree.engine.growing.excerpt import MOST_CELLS
+from plaintree.engine.growing.job import CELLS_PER_CALL, Job, row_counts
+from plaintree.engine.growing.sharing import CELLS_WORTH_A_THREAD, shortlist
+from plaintree.model.tree import Tree
+from plaintree.threads import run_spreading
+
+
+def grow_depth_first(job: Job, threads: int) -> list[Tree]:
+    cells = job.cells(job.roots)
+    threads = min(threads, 1 + cells.sum() // CELLS_WORTH_A_THREAD)
+    # Large nodes are split one at a time, until the subtrees can be dealt out evenly.
+    largest_task = max(CELLS_WORTH_A_THREAD, cells.sum() // (3 * threads))
+    largest_task = largest_task if threads > 1 else 4 * CELLS_PER_CALL
+
+    def is_small(size: int, nodes: Array) -> bool:
+        return size <= largest_task and (size <= MOST_CELLS or not job.repays_copying(nodes))
+
+    def advance(task: tuple[int, Array]) -> list[tuple[int, Array]]:
+        size, nodes = task
+        if is_small(size, nodes):
+            _finish(job, nodes)
+            return []
+        share_of_rows = row_counts(nodes)[0] / (len(job.rows) - job.rows_settled)
+        columns = shortlist(job, nodes, size, int(threads * share_of_rows + 0.3))
+        _, children = job.split_once(nodes, columns)
+        progress.report("Growing", job.rows_settled / len(job.rows))
+        return _tasks(job, children)
+
+    if threads == 1 and is_small(cells.max(), job.roots):
+        _finish(job, job.roots[::-1])
+    else:
+        run_spreading(advance, _tasks(job, job.roots), itemgetter(0), threads)
+    job.problem.release_ranks()
+    return assemble(job, threads)
+
+
+def _tasks(job: Job, nodes: Array) -> list[tuple[int, Array]]:
+    return [(size, nodes[at : at + 1]) for at, size in enumerate(job.cells(nodes).tolist())]
+
+
+def _finish(job: Job, stack: Array) -> None:
+    """Grow these nodes' whole subtrees."""
+    while len(stack):
+        before = row_counts(stack).sum()
+        stack = job.grow_subtrees(stack)
+        job.rows_settled += before - row_counts(stack).sum()
+        progress.report("Growing", job.rows_settled / len(job.rows))
