@@ -9,7 +9,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError
 from plaintree.table.cells import CellError, Cells, in_row
 from plaintree.table.levels import LevelFinder, as_category, parse_levels, recode, sort_levels
-from plaintree.table.schema import Kind, Output, Schema
+from plaintree.table.schema import Kind, Level, Output, Schema
 from plaintree.table.sources import (
     Source,
     is_a,
@@ -192,9 +192,17 @@ def _as_classes(cells: Cells, given: Any) -> tuple[Array, Array]:
             f"holds continuous values, such as {fractions[0]}. Unknown label type for a "
             "classifier: use a regressor, or turn the labels into text."
         )
+    classes = _in_own_type(labels, codes, cells, given)
+    is_rounded = not texts and classes.tolist() != list(labels)
+    return codes, np.array(labels, object) if is_rounded else classes
+
+
+def _in_own_type(labels: Sequence[Level], codes: Array, cells: Cells, given: Any) -> Array:
     if cells.kind is not Kind.CATEGORY:
-        return codes, np.array(labels, cells.values.dtype.newbyteorder("="))
-    if isinstance(given, np.ndarray) and given.dtype.kind in "STU":
-        return codes, np.array(labels, given.dtype)
-    inferred = not texts or isinstance(given, list | tuple)
-    return codes, np.array(labels, None if inferred else object)
+        return np.array(labels, cells.values.dtype.newbyteorder("="))
+    if isinstance(next(iter(given), None), bytes):  # their levels are only text that spells them
+        return np.asarray(given)[np.unique(codes, return_index=True)[1]]
+    if isinstance(given, np.ndarray) and given.dtype.kind in "TU":
+        return np.array(labels, given.dtype)
+    inferred = isinstance(given, list | tuple) or not any(isinstance(x, str) for x in labels)
+    return np.array(labels, None if inferred else object)
