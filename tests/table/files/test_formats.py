@@ -71,10 +71,12 @@ def test_a_truncated_file_is_refused(refusal, name):
     assert "table.csv" in refusal(FORMATS[name][:-9])
 
 
-def test_arff_declares_its_categories(read, refusal):
-    assert read(ARFF) == {**TABLE, "the grade": ["1", None]}
-    assert "line 9 has 2 cells" in refusal(ARFF.replace("2,b,?", "2,b"))
-    assert "sparse" in refusal(ARFF + "{0 1}\n")
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_arff_declares_its_categories(read, refusal, line_end):
+    content = ARFF.replace("\n", line_end)
+    assert read(content) == {**TABLE, "the grade": ["1", None]}
+    assert "line 9 has 2 cells" in refusal(content.replace("2,b,?", "2,b"))
+    assert "sparse" in refusal(content + "{0 1}" + line_end)
 
 
 def test_json_lines(read, refusal):

@@ -16,7 +16,7 @@ from plaintree.table.files.names import repeated
 from plaintree.table.files.options import Options
 from plaintree.table.files.raw import RawTable
 
-ARFF_START = re.compile(r"(?i)(?:\s*%[^\n]*\n)*+\s*@relation\b")
+ARFF_START = re.compile(r"(?i)(?:\s*%[^\r\n]*)*+\s*@relation\b")
 
 _ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S)""")
 _COMMENT = re.compile(r"(?m)^[ \t]*%.*")
@@ -25,9 +25,10 @@ _COMMENT = re.compile(r"(?m)^[ \t]*%.*")
 def read_arff(
     first: Block, rest: Iterator[Block], file: str, options: Options
 ) -> Iterator[RawTable]:
-    if not (mark := re.search(r"(?im)^\s*@data\b.*\n?", first.text)):
+    text = _with_line_feeds(first.text)
+    if not (mark := re.search(r"(?im)^\s*@data\b.*\n?", text)):
         raise DataError(f"{file} has no @data line; the ARFF file may be cut short.")
-    head, data = first.text[: mark.end()], first.text[mark.end() :]
+    head, data = text[: mark.end()], text[mark.end() :]
     attributes = [("".join(name), kind) for *name, kind in _ATTRIBUTE.findall(head)]
     names, width = [name for name, _ in attributes], len(attributes)
     if twice := repeated(names):
@@ -36,8 +37,12 @@ def read_arff(
         raise DataError(f"{file} is sparse ARFF, or has no attributes. Save it as CSV.")
     dialect = Dialect(",", "'" if data.count("'") > data.count('"') else '"', "\\", padded=True)
     blocks = chain([Block(data, first.is_last)], rest)
-    uncommented = (Block(_COMMENT.sub("", text), is_last) for text, is_last in blocks)
+    uncommented = (Block(_COMMENT.sub("", _with_line_feeds(b.text)), b.is_last) for b in blocks)
     rows = grids(uncommented, dialect, width, file, line=head.count("\n") + 1)
     nominal = frozenset(name for name, kind in attributes if kind == "{")
     for table in tables_in(rows, width, options, Layout(dict(enumerate(names)), width)):
         yield replace(table, format="ARFF", has_header=True, categorical=nominal)
+
+
+def _with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
