@@ -11,6 +11,7 @@ class Spelling(NamedTuple):
     aliases: tuple[tuple[str, str], ...] = ()  # (text in the file, the level it was merged into)
     missing: tuple[str, ...] = ()  # texts that were read as missing
     form: str = ""  # how text became numbers or dates, if not plainly: "1.234,5" or "%d/%m/%Y"
+    encoding: str = ""  # the file's, unless that was UTF-8
 
 
 def numbers_among(marks: Iterable[str]) -> list[float]:

@@ -4,6 +4,7 @@ import pytest
 
 from plaintree.table.files import read_file
 from plaintree.table.files.formats import decoding
+from plaintree.table.schema import Column, Kind, Schema
 
 CLEAN = "city,size,sold\nOslo,1.5,yes\nRome,20,no\nOslo,3.25,no\nLima,4,yes\n"
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -54,6 +55,9 @@ TWINS = {
     "footer": CLEAN + "Source: our own books\n",
     "footer with commas": CLEAN + "\nOur books, 2024\n",
     "padded footer": CLEAN + ",,\nAll figures are provisional,,\n",
+    "footer of two cells": CLEAN + "Source: our books,2024,\n",
+    "footer with a page": CLEAN + "Note: provisional,,Page 1 of 1\n",
+    "details below": CLEAN + ",,\nPrepared by,Ann,\nChecked:,Bo,\nRows,4,\n",
     "row count": CLEAN + "(4 rows)\n",
     "total": CLEAN + "Total,28.75,\n",
     "total without a label": CLEAN + ",28.75,\n",
@@ -84,10 +88,6 @@ def test_skipped_lines_are_reported(saved):
         ("cp1252", "Málaga"),
         ("cp1252", "München"),
         ("cp1252", "São Paulo"),
-        ("cp1252", "Tromsø"),
-        ("cp1252", "Genève"),
-        ("cp1252", "España"),
-        ("cp1252", "£5"),
         ("gb18030", "北京市朝阳区的人们"),
         ("cp1251", "Нижний Новгород"),
         ("cp932", "東京都の中央区にあります"),
@@ -96,7 +96,44 @@ def test_skipped_lines_are_reported(saved):
 def test_code_pages_are_read_and_named(saved, encoding, word):
     reading = read_file(saved(CLEAN.replace("Oslo", word).encode(encoding)))
     assert reading.frame["city"][0] == word
+    named = reading.spellings["city"].encoding
+    assert named in reading.notes[1]
+    assert word.encode(named) == word.encode(encoding)
+
+
+LANGUAGES = [
+    ("cp1250", "Miasto;Płeć", "Łódź;mężczyzna Kraków;kobieta Gdańsk;kobieta"),
+    ("cp1250", "Město;Pohlaví", "Plzeň;muž Třebíč;žena Děčín;žena"),
+    ("cp1251", "Город;Пол", "Москва;мужской Казань;женский Пермь;женский"),
+    ("cp1252", "Ville;Catégorie", "Besançon;employé Nîmes;retraité Sète;étudiant"),
+    ("cp1253", "Πόλη;Φύλο", "Αθήνα;άνδρας Πάτρα;γυναίκα Βόλος;γυναίκα"),
+    ("cp1254", "Şehir;Eğitim", "İzmir;ilköğretim Muğla;lise Eskişehir;yüksek"),
+    ("cp1257", "Miestas;Išsilavinimas", "Klaipėda;aukštasis Šiauliai;vidurinis Panevėžys;nėra"),
+]
+
+
+@pytest.mark.parametrize(("encoding", "header", "rows"), LANGUAGES)
+def test_a_table_in_a_code_page_reads_as_its_utf8_twin(read, saved, encoding, header, rows):
+    content = "\r\n".join([header, *rows.split() * 10])
+    reading = read_file(saved(content.encode(encoding)))
     assert encoding in reading.notes[1]
+    assert reading.frame.to_dict(as_series=False) == read(content)
+
+
+@pytest.mark.parametrize("word", ["Tromsø", "Genève", "España", "£5"])
+def test_a_code_page_in_doubt_is_not_guessed(read, refusal, word):
+    content = CLEAN.replace("Oslo", word).encode("cp1252")
+    assert f"--encoding cp1252 to read {word!r}" in refusal(content)
+    assert read(content, encoding="cp1252")["city"][0] == word
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1250", "Gdańsk"), ("windows-1252", "Sète")])
+def test_a_model_remembers_its_code_page(read, saved, encoding, word):
+    training = read_file(saved(CLEAN.replace("Oslo", word).encode(encoding)), encoding=encoding)
+    city = Column("city", Kind.CATEGORY, (word,), spelling=training.spellings["city"])
+    for each in encoding, "utf-8", "utf-16":
+        row = f"city\n{word}\n".encode(each)
+        assert read(row, schema=Schema((city,), (), named=True)) == {"city": [word]}
 
 
 def test_the_encoding_may_show_only_late_in_a_file(read, saved, monkeypatch):
@@ -149,10 +186,14 @@ def test_the_header_can_be_declared(read):
 
 
 @pytest.mark.parametrize(
-    "last", ["New York,,", "Total,5,no", "#4,1,no"], ids=["sparse", "total", "hash"]
+    "last", ["New York,,", "Total,5,no", "#4,1,no", "Note 10,5,", "Re: Oslo,5,", "Printed,5,no"]
 )
 def test_a_last_row_that_only_resembles_a_footer_is_kept(read, last):
     assert read(f"{CLEAN}{last}\n")["city"][-1] == last.split(",")[0]
+
+
+def test_a_last_row_as_full_as_the_first_is_no_footer(read):
+    assert read("kind,size,sold\nOnline,1,\nPrinted,2,\n")["kind"] == ["Online", "Printed"]
 
 
 def test_cells_keep_their_quotes_separators_and_line_breaks(read):

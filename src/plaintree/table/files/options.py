@@ -54,6 +54,11 @@ class Options:
         names = [column.name for column in self.schema.columns] if self.schema else []
         return [*names, self.target] if isinstance(self.target, str) else names
 
+    @property
+    def learnt_encoding(self) -> str:
+        """That of the file that the model was fitted on; empty for UTF-8, or without a model."""
+        return self.schema.columns[0].spelling.encoding if self.schema else ""
+
 
 def option(name: str, value: str) -> str:
     """An option as it is typed, for a message that offers it as the remedy."""

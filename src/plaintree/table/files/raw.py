@@ -32,6 +32,7 @@ class RawTable:
     is_typed: bool = False  # the format tells numbers from text, so "12" is meant as text
     categorical: frozenset[str] = frozenset()  # columns that the file itself declares so
     separator: str = ","  # hints at the decimal mark; formats that have none write a point
+    encoding: str = ""  # of text that is not UTF-8
 
     @property
     def file(self) -> str:
@@ -84,6 +85,7 @@ def joined(parts: Sequence[RawTable]) -> RawTable:
     return replace(
         first,
         frame=frame,
+        encoding=max(part.encoding for part in parts),  # the first parts may be ASCII
         origins=tuple(origin for part in parts for origin in part.origins),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )

@@ -130,7 +130,9 @@ def interpret(
         table, n_rows = replace(table, notes=table.notes + skipped), frame.height
     spellings = {
         # What the user calls missing is so in later files too, whichever column it turns up in.
-        name: spelling._replace(missing=tuple(sorted({*spelling.missing, *options.missing})))
+        name: spelling._replace(
+            missing=tuple(sorted({*spelling.missing, *options.missing})), encoding=table.encoding
+        )
         for name, (_, spelling, *_) in meanings.items()
     }
     return Reading(frame, spellings, reading_notes(table, meanings, n_rows), target)

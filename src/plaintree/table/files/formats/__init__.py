@@ -87,7 +87,7 @@ def _standard_input() -> Any:
 
 
 def _read_text(stream: IO[bytes], file: str, options: Options) -> Iterator[RawTable]:
-    decoder = Decoder(file, options.encoding)
+    decoder = Decoder(file, options)
     rest = decoder.blocks(stream)
     first = next(rest)
     if not first.text or first.text.isspace():
@@ -103,4 +103,4 @@ def _read_text(stream: IO[bytes], file: str, options: Options) -> Iterator[RawTa
     else:
         tables = read_json_lines(chain([first], rest), file, options)
     for table in tables:
-        yield replace(table, notes=decoder.notes + table.notes)
+        yield replace(table, notes=decoder.notes + table.notes, encoding=decoder.encoding)

@@ -2,21 +2,25 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from plaintree.errors import DataError
+from plaintree.phrases import shown
+from plaintree.table.files.options import Options
 
 BLOCK_BYTES = 1 << 23
 TAIL_BYTES = 1 << 16  # the last block is never shorter, so that it holds the whole footer
 LONGEST_LINE = 1 << 26
 
-# What Windows, spreadsheets and databases write, with one code page for each script: a few accents
-# cannot tell cp1250 from the far commoner cp1252.
-_ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949"),
-]
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = (
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp932", "cp949", "gb18030"),  # not Big5, which would claim "°C" for a Chinese letter
+)
+_WESTERN = "cp1252"
+_CLEAR_LEAD = 1.8  # in confidence: on a few Western accents, other pages often lead by less
 
 
 class Block(NamedTuple):
@@ -29,14 +33,22 @@ class Block(NamedTuple):
 class Decoder:
     """Reads one file. Unless it is given, the first block that is not ASCII tells the encoding."""
 
-    def __init__(self, file: str, encoding: str | None) -> None:
-        self._file, self._encoding = file, encoding
+    def __init__(self, file: str, options: Options) -> None:
+        self._file, self._encoding = file, options.encoding
+        # A few rows to score say less about their code page than the model's own file did.
+        learnt = [page for page in _CODE_PAGES if page == options.learnt_encoding]
+        self._candidates = [*_UNICODE, *(learnt or _CODE_PAGES)]
+
+    @property
+    def encoding(self) -> str:
+        """Its name so far; empty for UTF-8."""
+        name = codecs.lookup(self._encoding or "utf-8").name
+        return "" if name.startswith("utf-8") else name
 
     @property
     def notes(self) -> tuple[str, ...]:
-        if codecs.lookup(self._encoding or "utf-8").name.startswith("utf-8"):
-            return ()
-        return (f"Read the text as {self._encoding}; if letters look wrong, set --encoding.",)
+        note = f"Read the text as {self._encoding}; if letters look wrong, set --encoding."
+        return (note,) if self.encoding else ()
 
     def blocks(self, stream: IO[bytes]) -> Iterator[Block]:
         unfinished = ""
@@ -70,16 +82,36 @@ class Decoder:
                 ) from None
 
     def _detect(self, data: bytes) -> str:
-        from chardet import detect
+        from chardet import detect_all
 
-        found = detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False)
-        if not (encoding := found["encoding"]):
+        best, *others = detect_all(
+            data,
+            ignore_threshold=True,
+            max_bytes=len(data),
+            include_encodings=self._candidates,
+            compat_names=False,
+        )
+        if not (encoding := best["encoding"]):
             raise DataError(
                 f"{self._file} is a binary file, not a table that plaintree reads. Save it as CSV, "
                 "Parquet, Excel, JSON Lines or ARFF; if it is text, name its encoding with "
                 "--encoding."
             )
+        close = (each for each in others if each["confidence"] * _CLEAR_LEAD > best["confidence"])
+        if any(each["encoding"] == _WESTERN for each in close):
+            self._refuse_two_readings(data, encoding)
+            return _WESTERN  # the better-known name for the same letters
         return "utf-8" if encoding == "ascii" else encoding
+
+    def _refuse_two_readings(self, data: bytes, rival: str) -> None:
+        for word in dict.fromkeys(re.findall(rb"[\w\x80-\xff]+", data)):
+            western, other = word.decode(_WESTERN), word.decode(rival, "replace")
+            if western != other:
+                raise DataError(
+                    f"{self._file} is not UTF-8, and has too few accents to tell its code page. "
+                    f"Add --encoding {_WESTERN} to read {shown(western)}, or --encoding {rival} "
+                    f"to read {shown(other)}; or save it as UTF-8."
+                )
 
 
 def lines_of(text: str) -> Iterator[str]:

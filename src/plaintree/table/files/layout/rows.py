@@ -13,6 +13,11 @@ FEW_ROWS = 10
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal|average|mean):?")
 _REMARK = re.compile(r"(?i)[#*©(`]|(source|note|copyright|exported|generated|printed)s?\b")
+# What stands before a detail of the export, as in "Prepared by,Ann".
+_CAPTION = re.compile(
+    r"(?i).*:|(source|note|rows|records|row count)s?(:.*)?"
+    r"|(exported|generated|printed|prepared|created)( (by|on|at)\b.*|:.*)?"
+)
 
 
 def find_rows(
@@ -99,10 +104,18 @@ def _is_footer(grid: Grid, row: int, start: int, filled: list[str], is_short: bo
     if _TOTAL.fullmatch(label):
         return not any(cell and not is_value(cell) and cell != "-" for cell in filled[1:])
     if len(filled) > 1:
-        return is_short and bool(_REMARK.match(label))
+        return bool(is_short and _REMARK.match(label)) or _is_detail(filled, grid.row(start))
     above = column.drop_nulls().head(5).to_list()[:-1]
     is_among_values = bool(above) and all(is_value(cell.strip()) for cell in above)
     if _REMARK.match(label):
         return is_prose(label)
     # Two words may be what is left of a row that was cut short.
     return is_prose(label) and (is_among_values or (is_short and label.count(" ") > 1))
+
+
+def _is_detail(filled: list[str], first_row: Row) -> bool:
+    """Whether these cells are a caption and its detail, unlike the table's first row."""
+    usual = [cell for cell in first_row if cell]
+    if len(filled) >= len(usual) or _CAPTION.fullmatch(usual[0]):
+        return False
+    return len(filled) == 2 and bool(_CAPTION.fullmatch(filled[0]))
