@@ -161,3 +161,10 @@ def test_the_running_median_crosses_wide_gaps_between_targets(spread):
     for count in *range(1, 60), *range(60, 1500, 97), 5000:
         expected = cost("absolute_error", y[:count], weights[:count]) / weights[:count].sum()
         assert running[count - 1] == pytest.approx(expected, rel=1e-9, abs=1e-9)
+
+
+def test_poisson_allows_no_leaf_of_zeros_however_many_rows_it_has():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = (rng.random((300_000, 1)) < 0.1).astype(float)
+        assert tree_of(X, X[:, 0] * rng.poisson(3, len(X)), "poisson").n_leaves == 1

@@ -158,7 +158,8 @@ class Poisson(SquaredError):
         return float(target * np.log1p(deviation / centre) - deviation if target > 0 else centre)
 
     def is_positive(self, centre: float, weight: float, deviation: float) -> bool:
-        return deviation > (1e-12 - 1) * weight * centre
+        rounding = 1e-12 + self.node[0].n_rows * 2.0**-51  # sums of equal terms err all one way
+        return bool(deviation > (rounding - 1) * weight * centre)
 
     def is_possible(self, side: Side) -> bool:
         return self.is_positive(self.totals[0], side[0], side[1])
