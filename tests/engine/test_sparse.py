@@ -1,6 +1,7 @@
 """A sparse matrix gives the tree of its dense twin, in memory that follows its stored cells."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from scipy import sparse
 
 import plaintree
 from plaintree.model.forest import Forest
+from plaintree.table.copies import find_originals
 
 
 def mostly_zeros(rng, n_rows=600, n_columns=90):
@@ -86,3 +88,31 @@ def test_memory_follows_the_stored_cells():
     assert y[predicted].all()
     with pytest.raises(plaintree.DataError, match="limit is 1,073,741,824 cells"):
         plaintree.DecisionTreeClassifier(categorical_features=[0]).fit(X, y)
+
+
+def test_what_needs_every_cell_refuses_a_vast_matrix():
+    X, y = sparse.eye_array(40_000, 30_000, format="csr"), np.arange(40_000) < 2
+    model = plaintree.DecisionTreeClassifier().fit(X, y)
+    thorough = plaintree.DecisionTreeClassifierCV(search="thorough")
+    with_target = (partial(method, y=y) for method in (model.show_work, model.report, thorough.fit))
+    for call in model.shap_values, model.verify, *with_target:
+        with pytest.raises(plaintree.DataError, match="40,000 rows and 30,000 columns"):
+            call(X)
+
+
+def test_views_are_those_of_the_dense_matrix():
+    X, y = mostly_zeros(np.random.default_rng(0))
+    model, stored = plaintree.DecisionTreeRegressor(max_depth=3).fit(X, y), sparse.csr_array(X)
+    assert str(model.show_work(stored, y, node=1)) == str(model.show_work(X, y, node=1))
+    assert str(model.explain(stored[[3]])) == str(model.explain(X[[3]]))
+    assert (model.shap_values(stored) == model.shap_values(X)).all()
+    assert model.verify(stored, to="python").ok
+
+
+@pytest.mark.parametrize("cell", [np.nan, 1e18])
+def test_copies_of_rows_are_found_as_in_the_dense_matrix(cell, rng):
+    X, originals = rng.normal(size=(400, 3)), np.arange(800) % 400
+    X[:10, 0] = cell
+    for form in np.array, sparse.csr_array:
+        found = find_originals(table_of(form(X[originals])), originals % 2)
+        assert found.tolist() == originals.tolist()

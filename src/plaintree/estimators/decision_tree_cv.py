@@ -71,6 +71,8 @@ class SizedTree(SingleTree):
         from plaintree.learn.sizing import choose_size
 
         seed, limits = draw_seed(self.random_state), training.limits
+        if self.search == "thorough":
+            training.problem.ranked.table.check_unpackable()
         scorer = scorer_of(self, training)
         cv = _THOROUGH_FOLDS if self.cv is None and self.search == "thorough" else self.cv
         if self.cv is None and self.scoring is not None:

@@ -24,9 +24,9 @@ def read_rows(data: Any, schema: Schema) -> tuple[Table, list[Array]]:
     source = open_source(data, schema=schema)
     table = conform(source, schema)
     by_name = source.names is not None and (schema.named or len(source.parts) != len(table.columns))
-    arrays = []
+    arrays, read = [], table.column_reader()
     for index, column in enumerate(table.columns):
-        values = table.column_block(index, index + 1)[0]
+        values = read(index)
         if holds_text(column):
             cells = as_category(
                 source.read(source.parts[source.find(column.name) if by_name else index])

@@ -7,7 +7,6 @@ be separate cases in a table of few columns and values, and then new rows will r
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.table.sources import is_sparse
 from plaintree.table.table import Table
 
 _FEWEST_COPIES = 0.05  # of the rows; fewer hardly move a score
@@ -36,21 +35,26 @@ def find_originals(table: Table, targets: Array) -> Array | None:
 
 def _row_keys(table: Table) -> Array:
     """A number for each row, which other rows share only if they are equal."""
-    random, n_columns = np.random.default_rng(0), len(table.columns)
-    if is_sparse(table.cells):
-        return np.asarray(table.cells @ random.random(n_columns))
-    mixers, keys = random.integers(2**64, size=n_columns, dtype=np.uint64), []
-    step = max(1024, _CELLS_PER_BLOCK // n_columns)
-    for start in range(0, table.n_rows, step):
-        bits = np.asarray(table.row_block(start, start + step), np.float64).view(np.uint64)
-        keys.append(np.einsum("ij,j", bits ^ bits >> 32, mixers))  # round numbers end in zeros
-    return np.concatenate(keys)
+    mixers = np.random.default_rng(0).integers(2**64, size=len(table.columns), dtype=np.uint64)
+    if table.is_sparse:
+        matrix = table.cells.copy()
+        matrix.sum_duplicates()
+        matrix.data = _bits(matrix.data)
+        return np.asarray(matrix @ mixers)
+    step = max(1024, _CELLS_PER_BLOCK // len(mixers))
+    blocks = (table.row_block(start, start + step) for start in range(0, table.n_rows, step))
+    return np.concatenate([np.einsum("ij,j", _bits(block), mixers) for block in blocks])
+
+
+def _bits(cells: Array) -> Array:
+    bits = np.add(cells, 0.0, dtype=np.float64).view(np.uint64)  # adding 0 turns -0 to 0
+    return np.asarray(bits ^ bits >> 32)  # round numbers end in zeros
 
 
 def _has_room_for(table: Table, n_rows: int) -> bool:
     """Whether the columns' values can be combined into so many different rows."""
     room = 1
-    for index in range(len(table.columns)):
+    for index in np.unique(table.cells.indices) if table.is_sparse else range(len(table.columns)):
         room *= len(np.unique(table.column_block(index, index + 1)))
         if room >= n_rows:
             return True

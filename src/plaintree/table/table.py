@@ -1,6 +1,6 @@
 """A table as the engine and the router read it: one number for each cell."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -36,6 +36,12 @@ class Table:
             return np.array(arrays, dtype=float_type(arrays))
         return _as_floats(self.cells[:, start:stop]).T
 
+    def column_reader(self) -> Callable[[int], Array]:
+        """From an index to that column's floats, for those who will ask for every column."""
+        self.check_unpackable()
+        table = Table(self.columns, self.cells.tocsc(), self.n_rows) if self.is_sparse else self
+        return lambda index: table.column_block(index, index + 1)[0]
+
     def row_block(self, start: int, stop: int) -> Array:
         """Rows `start` to `stop` as floats, shaped (rows, columns), in C or Fortran order."""
         if isinstance(self.cells, list):
@@ -66,6 +72,10 @@ class Table:
             return Table(self.columns, [array[rows] for array in self.cells], len(rows))
         return Table(self.columns, self.cells[rows], len(rows))
 
+    def check_unpackable(self) -> None:
+        if self.is_sparse:
+            check_unpackable(self.cells)
+
     def refuse_infinity(self) -> NoReturn:
         """Name the first infinite cell, once a kernel has met one."""
         self.check_finite()
@@ -89,8 +99,8 @@ def check_unpackable(matrix: Any) -> None:
     if n_rows * n_columns > MOST_CELLS_UNPACKED:
         raise DataError(
             f"This needs every cell of a sparse matrix of {n_rows:,} rows and {n_columns:,} "
-            f"columns, zeros too, and the limit is {MOST_CELLS_UNPACKED:,} cells. Keep fewer "
-            "columns, or do without categorical_features and the thorough search."
+            f"columns, zeros too, and the limit is {MOST_CELLS_UNPACKED:,} cells. Pass fewer rows "
+            "or columns. Fitting needs them only for categorical_features and the thorough search."
         )
 
 

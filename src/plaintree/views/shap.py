@@ -77,6 +77,7 @@ class _Path(NamedTuple):
 
 def shap_values(model: Model, table: Table, n_jobs: int | None = None) -> Floats:
     """(rows, columns) for one numeric target, and otherwise (rows, columns, classes or targets)."""
+    table.check_unpackable()
     trees, depth = _weighed_trees(model)
     n_rows, n_columns = table.n_rows, len(table.columns)
     quadrature = _quadrature(min(depth, n_columns))

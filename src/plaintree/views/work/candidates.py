@@ -94,6 +94,7 @@ class NodeRows:
     ) -> None:
         """`limits.min_weight_fraction_leaf` is a share of these rows' weight."""
         table = self.table = rows.table
+        self._read = table.column_reader()
         self.weights = np.ones(table.n_rows) if rows.weights is None else rows.weights
         self.split = None if model.tree.is_leaf[node] else model.tree.split(node)
         self.limits = limits
@@ -149,7 +150,7 @@ class NodeRows:
         return len(np.unique(self._cells(column)))
 
     def _cells(self, column: int) -> Floats:
-        return np.asarray(self.table.column_block(column, column + 1)[0], np.float64)
+        return np.asarray(self._read(column), np.float64)
 
     def _by_threshold(self, column: int, cells: Floats, with_totals: bool) -> Candidates:
         order, n_missing = np.argsort(cells), int(np.isnan(cells).sum())
