@@ -2,7 +2,8 @@
 
 python benchmarks/everything.py [--rows N ...] [--parts NAME ...] [--peer-rows N]
 
-scikit-learn gets the same data as a matrix of codes, already in memory, on two threads.
+scikit-learn gets the same data as a matrix of codes, already in memory, on two threads. Beside
+our frames, it is also given the time that its OrdinalEncoder takes over their text.
 """
 
 import argparse
@@ -14,12 +15,18 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
+import shap
 import sklearn.ensemble
 import sklearn.tree
 import tables
+from matplotlib.figure import Figure
+from shapes import time_shapes
+from sklearn.compose import make_column_transformer
+from sklearn.preprocessing import OrdinalEncoder
 from timing import best_seconds, print_header, print_row
 
 import plaintree
@@ -62,14 +69,21 @@ def peer_class(name):
     return getattr(sklearn.tree, name, None) or getattr(sklearn.ensemble, name, None)
 
 
-def print_beside(label, ours, theirs):
-    print_row(label, *ours, theirs or "", f"{theirs / max(ours):.1f}" if theirs else "")
+def print_beside(label, ours, theirs, encoding):
+    """`ours` is the seconds for an array, and then for each frame."""
+    peer = [theirs, theirs / ours[0], (theirs + encoding) / max(ours[1:])] if theirs else [""] * 3
+    print_row(label, *ours, *peer)
 
 
 def time_estimators(n_rows, with_peer):
     X, labels, amounts = customers(n_rows)
     forms = interfaces(X)
-    print_header(f"{n_rows:,} rows", *forms, "scikit-learn", "peer / our slowest")
+    text = ["plan", "town"]
+    encoder = make_column_transformer((OrdinalEncoder(), text), remainder="passthrough")
+    learning_codes, coding = (
+        seconds(partial(call, X)) for call in (encoder.fit_transform, encoder.transform)
+    )
+    print_header(f"{n_rows:,} rows", *forms, "scikit-learn", "peer / array", "peer / slower frame")
     for name, parameters in FITS:
         y = labels if "Classifier" in name else amounts
         for form in forms.values():  # so that compiling is not timed
@@ -79,15 +93,34 @@ def time_estimators(n_rows, with_peer):
         peer = peer_class(name)(**parameters) if with_peer and peer_class(name) else None
         label = f"{name}({', '.join(f'{key}={value!r}' for key, value in parameters.items())})"
         ours = [seconds(partial(model.fit, form, y)) for model, form in pairs]
-        print_beside(
-            f"{label}.fit",
-            ours,
-            seconds(partial(peer.fit, forms["array"], y)) if peer is not None else 0,
-        )
+        theirs = seconds(partial(peer.fit, forms["array"], y)) if peer is not None else 0
+        print_beside(f"{label}.fit", ours, theirs, learning_codes)
         if not parameters or "Forest" in name:
             ours = [seconds(partial(model.predict, form)) for model, form in pairs]
             theirs = seconds(partial(peer.predict, forms["array"])) if peer is not None else 0
-            print_beside(f"{name}.predict", ours, theirs)
+            print_beside(f"{name}.predict", ours, theirs, coding)
+
+
+def peer_views(X, labels, n_leaves, folder):
+    """The nearest that pandas, scikit-learn and shap come, with a tree of the same size."""
+    codes, path = interfaces(X)["array"], folder / "model.joblib"
+    peer = sklearn.tree.DecisionTreeClassifier(max_leaf_nodes=max(n_leaves, 2)).fit(codes, labels)
+
+    def plot():
+        figure = Figure()
+        sklearn.tree.plot_tree(peer, max_depth=3, filled=True, ax=figure.subplots())
+        figure.savefig(folder / "peer.svg")
+
+    return {
+        "read_table": partial(pd.read_csv, folder / "table.csv"),
+        "explain": partial(peer.decision_path, codes[:1]),
+        "shap_values, 1,000 rows": lambda: shap.TreeExplainer(peer).shap_values(codes[:1000]),
+        "plot": plot,
+        "save": partial(joblib.dump, peer, path),
+        "load": partial(joblib.load, path),
+        "to_text": partial(sklearn.tree.export_text, peer, max_depth=1000),
+        "to_dot": partial(sklearn.tree.export_graphviz, peer),
+    }
 
 
 def time_views(n_rows, folder):
@@ -110,9 +143,13 @@ def time_views(n_rows, folder):
     }
     plain = "summary", "to_text", "to_sql", "to_python", "to_onnx", "to_dot"
     calls |= {name: getattr(model, name) for name in plain}
-    print_header(f"{n_rows:,} rows, {model.get_n_leaves():,} leaves", "seconds")
+    print_header(f"{n_rows:,} rows, {model.get_n_leaves():,} leaves", "seconds", "peer")
+    peers, time = (
+        peer_views(X, labels, model.get_n_leaves(), folder),
+        partial(best_seconds, runs=2, budget=4),
+    )
     for name, call in calls.items():
-        print_row(name, best_seconds(call, runs=2, budget=4))
+        print_row(name, time(call), time(peers[name]) if name in peers else "")
 
 
 def time_commands(n_rows, folder):
@@ -133,34 +170,6 @@ def time_commands(n_rows, folder):
         words = [sys.executable, "-m", "plaintree", *command.split()]
         run = partial(subprocess.run, words, cwd=folder, check=True, capture_output=True)
         print_row(f"plaintree {command.split()[0]}", seconds(run))
-
-
-def awkward_shapes():
-    """Names, with X, y and any arguments for the tree or its `fit`."""
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(50_000, 10)).astype(np.float32)
-    signal = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
-    y, wide = signal > 0, rng.normal(size=(1000, 5000)).astype(np.float32)
-    levels = np.column_stack([rng.permutation(len(X)), X[:, :9]]).astype(np.float32)
-    yield "5,000 columns", wide, wide[:, 0] + wide[:, 1] * wide[:, 2] > 0, {}, {}
-    yield "100 classes", X, signal.argsort().argsort() * 100 // len(X), {}, {}
-    yield "50,000 levels", levels, y, {"categorical_features": [0]}, {}
-    yield "90% gaps", np.where(rng.random(X.shape) < 0.9, np.nan, X), y, {}, {}
-    yield "heavy ties", np.where(rng.random(X.shape) < 0.9, 0, X), y, {}, {}
-    yield "sorted rows", np.sort(X, axis=0), np.sort(X[:, 0]) + X[:, 1] > 0, {}, {}
-    yield "pure noise", X, rng.random(len(X)) < 0.5, {}, {}
-    yield "a rare class", X, signal > np.quantile(signal, 0.998), {}, {}
-    yield "float weights", X, y, {}, {"sample_weight": rng.lognormal(size=len(X))}
-    yield "a chain 1,499 deep", np.arange(1500.0)[:, None], np.arange(1500) % 2, {}, {}
-
-
-def time_shapes():
-    print_header("full tree", "plaintree", "scikit-learn", "peer / ours")
-    for name, X, y, parameters, arguments in awkward_shapes():
-        ours = partial(plaintree.DecisionTreeClassifier(**parameters).fit, X, y, **arguments)
-        theirs = partial(sklearn.tree.DecisionTreeClassifier().fit, X, y, **arguments)
-        ours()
-        print_beside(name, [seconds(ours)], seconds(theirs))
 
 
 def time_growth():
