@@ -66,8 +66,8 @@ def random_weights(rng, n_rows):
     ],
 )
 def test_every_split_is_optimal(criterion, n_classes, n_outputs):
-    levels_are_exact = n_outputs == 1 and criterion != "absolute_error"
-    for seed in range(30 if levels_are_exact else 8):
+    levels_are_exact = criterion != "absolute_error"
+    for seed in range(30 if levels_are_exact and n_outputs == 1 else 12):
         rng = np.random.default_rng(seed)
         n_rows = rng.choice([12, 60, 250 if levels_are_exact else 80])
         categorical = range(rng.integers(3) * levels_are_exact)

@@ -49,6 +49,16 @@ def test_the_tree_is_that_of_the_dense_matrix(criterion, limits):
         assert (forest.predict(table_of(stored)) == forest.predict(table_of(X))).all()
 
 
+@pytest.mark.parametrize("criterion", ["entropy", "squared_error"])
+def test_several_outputs_give_the_tree_of_the_dense_matrix(criterion):
+    rng = np.random.default_rng(0)
+    X, signal = mostly_zeros(rng)
+    y = np.column_stack([signal > 0, signal.argsort().argsort() % 3, np.nan_to_num(X[:, 4]) > 0])
+    weights = rng.lognormal(size=len(y))
+    dense, tree = (tree_of(cells, y, criterion, weights) for cells in (X, sparse.csr_array(X)))
+    assert tree.nodes.tobytes() == dense.nodes.tobytes()
+
+
 def test_columns_are_described_as_dense_ones_are():
     X, signal = mostly_zeros(np.random.default_rng(0))
     dense, stored = (

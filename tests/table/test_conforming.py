@@ -155,3 +155,15 @@ def test_a_model_of_an_array_reads_frames_by_position():
     assert_array_equal(read(pd.DataFrame({"x1": [1], "x0": [2]}), schema), [[1, 2]])
     assert_array_equal(read({"x1": 1, "x0": 2}, schema), [[2, 1]])
     assert_array_equal(read({"b": [1], "a": [2]}, schema), [[1, 2]])
+
+
+def test_numbers_find_their_levels_whether_or_not_they_are_small_and_whole():
+    from plaintree import DecisionTreeRegressor
+
+    levels = np.array([0, 3, 255, 7.5, -1, 10**6])
+    model = DecisionTreeRegressor(categorical_features=[0]).fit(levels[:, None], range(6))
+    for rows in [2, 0, 1], [1, 3], [4, 1], [0, 5]:
+        assert model.predict(levels[rows, None]).tolist() == rows
+    for unseen in 1, 3.25, -2, 1e300:
+        with pytest.warns(UserWarning, match="not seen"):
+            model.predict(np.array([[3], [unseen]]))

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
+from plaintree.model.nodes import FLAG_BITS
 from plaintree.model.routing import ROWS_IN_FLIGHT, Results, Rows, Trees, route, route_sparse
-from plaintree.model.sides import level_masks
+from plaintree.model.sides import fill_masks
 from plaintree.model.tree import Tree
 from plaintree.table.table import Table, float_type
 from plaintree.threads import run_all, thread_count
@@ -52,8 +53,11 @@ class Forest:
 
     @cached_property
     def _routed(self) -> Trees:
-        masks = level_masks(self._levels)
-        return Trees(self._nodes, self._levels, masks, self._starts, *self._answers())
+        levels = np.append(self._levels, np.uint32(0))  # a tree without lists still reads one
+        masks = np.zeros(len(levels), np.uint64)
+        if len(self._levels):
+            fill_masks(levels, masks)
+        return Trees(self._nodes, levels, masks, self._starts, *self._answers())
 
     def _answers(self) -> tuple[Array, Floats]:
         """Each node's row in a table of answers, and that table. Pure leaves share their rows."""
@@ -113,7 +117,7 @@ class Forest:
             scratch = np.empty((3, max(min(length, ROWS_IN_FLIGHT), n_trees)), np.uint32)
             results = Results(leaves[start:stop], means[start:stop])
             if table.is_sparse:
-                finite = route_sparse(self._routed, *_unpack(table, start, stop), scratch, results)
+                finite = self._route_sparse(table.cells, start, stop, scratch, results)
             else:
                 finite = route(
                     self._routed, Rows.of(table.row_block(start, stop)), scratch, results
@@ -123,16 +127,32 @@ class Forest:
 
         run_all(route_from, range(0, table.n_rows, length), threads)
 
+    def _route_sparse(
+        self, matrix: Any, start: int, stop: int, scratch: Array, results: Results
+    ) -> bool:
+        (trees, slots, n_slots), row_starts = self._slotted, matrix.indptr[start : stop + 1]
+        cells, kind = slice(row_starts[0], row_starts[-1]), float_type([matrix])
+        at_once = min(max(_SPARSE_CELLS_LAID_OUT // n_slots, 4), 64, len(row_starts) - 1)
+        return route_sparse(
+            trees,
+            np.subtract(row_starts, row_starts[0], dtype=np.int64),
+            np.require(matrix.indices[cells], np.int32, ["C", "A", "W"]),
+            np.require(matrix.data[cells], kind, ["C", "A", "W"]),
+            slots,
+            np.zeros((n_slots, at_once), kind),
+            scratch,
+            results,
+        )
 
-def _unpack(table: Table, start: int, stop: int) -> tuple[Array, Array, Floats, Floats]:
-    """Some sparse rows in the types that are compiled, and room to lay out a few of them."""
-    matrix, n_columns = table.cells, len(table.columns)
-    row_starts = matrix.indptr[start : stop + 1].astype(np.int64)
-    cells = slice(row_starts[0], row_starts[-1])
-    columns = np.require(matrix.indices[cells], np.int32, ["C", "A", "W"])
-    values = np.require(matrix.data[cells], float_type([matrix]), ["C", "A", "W"])
-    at_once = min(max(_SPARSE_CELLS_LAID_OUT // n_columns, 4), 64, len(row_starts) - 1)
-    return row_starts - row_starts[0], columns, values, np.zeros((n_columns, at_once), values.dtype)
+    @cached_property
+    def _slotted(self) -> tuple[Trees, Array, int]:
+        """The trees with the columns that they ask for numbered from 1, and all others as 0."""
+        nodes = self._nodes.copy()
+        columns, flags = np.divmod(nodes["question"], 2**FLAG_BITS)
+        is_asked = np.bincount(columns, minlength=self.trees[0].n_features) > 0
+        slots = (np.cumsum(is_asked) * is_asked).astype(np.uint32)
+        nodes["question"] = slots[columns] << FLAG_BITS | flags
+        return self._routed._replace(nodes=nodes), slots, int(is_asked.sum()) + 1
 
 
 def likeliest(shares: Floats, class_counts: tuple[int, ...]) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.jit import inlined, kernel, signed, unsigned
 from plaintree.model.nodes import FLAG_BITS
-from plaintree.model.sides import right_mask
+from plaintree.model.sides import ANYTHING, NUMBERS, NUMBERS_OR_GAPS, right_mask
 
 ROWS_IN_FLIGHT = 500
 
@@ -55,7 +55,7 @@ def _descend(
     rows: Rows,
     first: int,
     count: int,
-    plain: bool,
+    expects: int,
     scratch: Array,
 ) -> None:
     """Leave in `scratch[0]` the leaves of `count` rows from `first`.
@@ -75,7 +75,7 @@ def _descend(
                 node = nodes[places[turn]]
                 column = unsigned(node.question >> FLAG_BITS)
                 value = cells[moving[turn] * row_stride + column * column_stride]
-                right = right_mask(node, levels, masks, value, plain)
+                right = right_mask(node, levels, masks, value, expects)
                 places[turn] += 1 + (signed(node.skip) - 1 & right)
         still_moving = unsigned(0)
         for turn in range(n_moving):
@@ -98,26 +98,31 @@ def _descend_together(trees: Trees, cells: Array, places: Array) -> None:
             node, lists = nodes[unsigned(starts[tree, 0]) + places[tree]], starts[tree, 1]
             if node.skip:
                 value = cells[unsigned(node.question >> FLAG_BITS)]
-                right = right_mask(node, levels[lists:], masks[lists:], value, False)
+                right = right_mask(node, levels[lists:], masks[lists:], value, ANYTHING)
                 places[tree] += 1 + (signed(node.skip) - 1 & right)
                 skips += 1
 
 
 @inlined
-def _count_unusual(rows: Rows, first: int, count: int) -> tuple[int, int]:
-    """How many cells of these rows are missing, and how many infinite."""
+def _count_unusual(cells: Array) -> tuple[int, int]:
+    """How many cells are missing, and how many infinite."""
     missing = infinite = 0
-    length = count * rows.row_stride
+    unusual = False
+    for cell in range(unsigned(len(cells))):
+        unusual |= cells[cell] - cells[cell] != 0
+    for cell in range(unsigned(len(cells) if unusual else 0)):
+        missing += np.isnan(cells[cell])
+        infinite += np.isinf(cells[cell])
+    return missing, infinite
+
+
+@inlined
+def _count_unusual_in_rows(rows: Rows, first: int, count: int) -> tuple[int, int]:
+    missing = infinite = 0
     stride = len(rows.cells) if rows.column_stride == 1 else rows.column_stride
     for start in range(first * rows.row_stride, len(rows.cells), stride):
-        run = rows.cells[start : start + length]
-        unusual = False
-        for cell in range(unsigned(len(run))):
-            unusual |= run[cell] - run[cell] != 0
-        if unusual:
-            for cell in range(unsigned(len(run))):
-                missing += np.isnan(run[cell])
-                infinite += np.isinf(run[cell])
+        found = _count_unusual(rows.cells[start : start + count * rows.row_stride])
+        missing, infinite = missing + found[0], infinite + found[1]
     return missing, infinite
 
 
@@ -160,10 +165,12 @@ def _route_run(
         arrays = trees.nodes[root:], trees.levels[lists:], trees.masks[lists:]
         for first in range(start, stop, scratch.shape[1]):
             count = min(scratch.shape[1], stop - first)
-            if gaps or lists < trees.starts[tree + 1, 1]:
-                _descend(*arrays, rows, first, count, False, scratch)
+            if lists < trees.starts[tree + 1, 1]:  # each branch compiles to a loop of its own
+                _descend(*arrays, rows, first, count, ANYTHING, scratch)
+            elif gaps:
+                _descend(*arrays, rows, first, count, NUMBERS_OR_GAPS, scratch)
             else:
-                _descend(*arrays, rows, first, count, True, scratch)
+                _descend(*arrays, rows, first, count, NUMBERS, scratch)
             _record(trees, tree, scratch[0, :count], first, results)
 
 
@@ -175,7 +182,7 @@ def route(trees: Trees, rows: Rows, scratch: Array, results: Results) -> bool:
     span = scratch.shape[1] if n_trees == 1 else rows.n_rows
     for start in range(0, rows.n_rows, span):
         stop = min(start + span, rows.n_rows)
-        missing, infinite = _count_unusual(rows, start, stop - start)
+        missing, infinite = _count_unusual_in_rows(rows, start, stop - start)
         if infinite:
             return False
         if rows.n_rows > 1:
@@ -194,25 +201,37 @@ def route_sparse(
     row_starts: Array,
     columns: Array,
     values: Floats,
+    slots: Array,
     zeros: Floats,
     scratch: Array,
     results: Results,
 ) -> bool:
-    """As `route`. A few rows at a time are laid out in `zeros`, by column, and wiped out again."""
+    """As `route`. A few rows at a time are laid out in `zeros`, and wiped out again.
+
+    The trees ask not for columns but for their `slots`, which are the rows of `zeros`.
+    """
     n_rows, at_once = len(row_starts) - 1, zeros.shape[1]
     rows = Rows(zeros.reshape(zeros.size), at_once, 1, at_once)
     for start in range(0, n_rows, at_once):
-        count, gaps = min(at_once, n_rows - start), False
-        for row in range(count):
-            for cell in range(row_starts[start + row], row_starts[start + row + 1]):
-                if np.isinf(values[cell]):
-                    return False
-                zeros[columns[cell], row] += values[cell]
-                gaps |= np.isnan(values[cell])
+        count = min(at_once, n_rows - start)
+        bounds = row_starts[start : start + count + 1]
+        missing, infinite = _count_unusual(values[bounds[0] : bounds[count]])
+        if infinite:
+            return False
+        for row in range(unsigned(count)):
+            for cell in range(unsigned(bounds[row]), unsigned(bounds[row + unsigned(1)])):
+                zeros[slots[unsigned(columns[cell])], row] += values[cell]
         rest = Results(results.leaves[start:], results.means[start:])
-        _route_run(trees, rows, signed(0), count, gaps, scratch, rest)
-        for row in range(count):
-            for cell in range(row_starts[start + row], row_starts[start + row + 1]):
-                zeros[columns[cell], row] = 0.0
+        _route_run(trees, rows, signed(0), count, missing > 0, scratch, rest)
+        _wipe(zeros, slots, columns[bounds[0] : bounds[count]])
     _average(results.means, len(trees.starts) - 1)
     return True
+
+
+@inlined
+def _wipe(zeros: Floats, slots: Array, columns: Array) -> None:
+    whole = len(zeros) < len(columns)
+    for turn in range(unsigned(len(zeros) if whole else len(columns))):
+        slot = turn if whole else unsigned(slots[unsigned(columns[turn])])
+        for row in range(unsigned(zeros.shape[1])):
+            zeros[slot, row] = 0.0

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array
-from plaintree.jit import inlined, signed, unsigned
+from plaintree.jit import inlined, kernel, signed, unsigned
 from plaintree.model.nodes import BY_LEVELS, LEVELS_LEFT, MISSING_LEFT
 
+NUMBERS, NUMBERS_OR_GAPS, ANYTHING = range(3)  # anything includes splits on levels
 _INFINITY, _MAGNITUDE = 0x7FF << 52, 2**63 - 1  # among a float's bits
 
 
@@ -23,12 +24,16 @@ def is_listed(levels: Array, start: int, level: float) -> bool:
     return bool(levels[low] == level)
 
 
-def level_masks(levels: Array) -> Array:
-    """At the start of each counted list, a bit for each of its levels below 64. Never empty."""
-    padded = np.append(levels, 0).astype(np.uint64)
-    running = np.cumsum((padded < 64) * (np.uint64(1) << padded % 64))
-    ends = running.take(np.arange(len(padded)) + padded.astype(np.intp), mode="clip")
-    return np.asarray(ends - running)
+@kernel
+def fill_masks(levels: Array, masks: Array) -> None:
+    """Set a bit for each level of each counted list, as far as the list's own length has room."""
+    start = 0
+    while start < len(levels):
+        count = signed(levels[start])
+        for level in levels[start + 1 : start + 1 + count]:
+            if level >> 6 <= count:
+                masks[start + (level >> 6)] |= unsigned(1) << unsigned(level & 63)
+        start += 1 + count
 
 
 @inlined
@@ -42,32 +47,32 @@ def _index_or_zero(value: float, keep: int) -> int:
 
 
 @inlined
-def right_mask(node: Any, levels: Array, masks: Array | None, value: float, plain: bool) -> int:
-    """-1 to go right, as at a leaf, or 0. `plain` promises no missing value and no category.
+def right_mask(node: Any, levels: Array, masks: Array | None, value: float, expects: int) -> int:
+    """-1 to go right, as at a leaf, or 0. The less that it `expects`, the quicker it is.
 
     It is made of bit masks, since the compiler would turn each comparison into a branch.
     """
-    gap = _bits(node.threshold + 0.0 - value)  # adding 0 turns -0 to 0
+    gap, question = _bits(node.threshold + 0.0 - value), signed(node.question)  # -0 + 0 is 0
     right = gap >> 63
-    if plain:
+    if expects == NUMBERS:
         return right
-    question = signed(node.question)
-    missing, by_levels = _INFINITY - (gap & _MAGNITUDE) >> 63, -(question // BY_LEVELS & 1)
-    start, level = (
-        _index_or_zero(node.threshold, by_levels),
-        _index_or_zero(value, by_levels & ~missing),
-    )
-    if masks is None:
-        listed = signed(by_levels != 0 and is_listed(levels, start, level))
-    elif unsigned(level) < 64:
-        listed = signed(masks[unsigned(start)] >> unsigned(level)) & 1
-    else:
-        listed = signed(is_listed(levels, start, level))
-    right = right & ~by_levels | by_levels & -(listed ^ question // LEVELS_LEFT & 1)
+    missing = _INFINITY - (gap & _MAGNITUDE) >> 63
+    if expects == ANYTHING:
+        by_levels = -(question // BY_LEVELS & 1)
+        start = _index_or_zero(node.threshold, by_levels)
+        level = _index_or_zero(value, by_levels & ~missing)
+        word = unsigned(level) >> unsigned(6)
+        if masks is None:
+            listed = signed(by_levels != 0 and is_listed(levels, start, level))
+        elif word <= levels[unsigned(start)]:
+            listed = signed(masks[unsigned(start) + word] >> unsigned(level & 63)) & 1
+        else:
+            listed = signed(is_listed(levels, start, level))
+        right = right & ~by_levels | by_levels & -(listed ^ question // LEVELS_LEFT & 1)
     return right & ~missing | missing & (question & MISSING_LEFT) - 1
 
 
 @inlined
 def goes_left(node: Any, levels: Array, value: float) -> bool:
     """False at a leaf."""
-    return right_mask(node, levels, None, value, False) == 0
+    return right_mask(node, levels, None, value, ANYTHING) == 0

@@ -63,8 +63,10 @@ def is_missing(value: Any) -> bool:
 
 def as_level(value: Any) -> Level | None:
     """A category's value as plain text, number or boolean; None if it is missing."""
-    if type(value) is str:
+    if type(value) is str or type(value) is int:
         return value
+    if type(value) is float and value == value:
+        return int(value) if value.is_integer() else value
     if is_missing(value):
         return None
     if isinstance(value, _BOOLEANS):

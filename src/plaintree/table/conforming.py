@@ -161,6 +161,8 @@ def _find_levels(cells: Cells, finder: LevelFinder, column: Column) -> tuple[Arr
     """Each row's code, and the levels that the column never held."""
     if cells.kind is column.kind is Kind.BOOLEAN:
         return cells.values, []
+    if cells.kind not in _SORTS and (found := finder.find_whole(cells.values)) is not None:
+        return found, []
     cells = as_category(cells)
     codes = [finder.find(level) for level in cells.levels]
     unseen: list[Any] = []

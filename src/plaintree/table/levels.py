@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,22 @@ class LevelFinder:
                 self.codes.setdefault(text, code)
         for text in spelling.missing:
             self.codes.setdefault(text, np.nan)
+
+    def find_whole(self, numbers: Array) -> Array | None:
+        """All their codes at once, if each is a known level and a small whole number."""
+        with np.errstate(invalid="ignore"):
+            whole = numbers.astype(np.intp)
+        codes = self._small_codes.take(whole + 1, mode="clip")
+        return codes if ((codes >= 0) & (whole == numbers)).all() else None
+
+    @cached_property
+    def _small_codes(self) -> Array:
+        """By number, from -1. Both ends, like any other number that is no level, hold -1."""
+        codes = np.full(4 * len(self.codes) + 256, -1, np.float32)
+        for level, code in self.codes.items():
+            if type(level) is int and 0 <= level < len(codes) - 2:
+                codes[level + 1] = code
+        return codes
 
     def find(self, level: Level | None) -> float | None:
         """NaN if it is missing, None if it is unknown."""

@@ -40,7 +40,7 @@ def equip(
         vector_size = outputs * medians.part_length(capacity)
     slots, amounts = (
         np.empty(capacity * outputs, np.uint32),
-        np.empty(n_classes or capacity * outputs),
+        np.empty(n_classes + outputs if class_counts else capacity * outputs),
     )
     totals = np.empty(n_classes or 2 * outputs)
     criterion = kind(targets, np.zeros(1, SURVEY), slots, amounts, totals, extra)

@@ -166,23 +166,56 @@ class Entropy(ClassWeights):
         return float(np.log2((total + same_joining) / (same + same_joining)))
 
 
+@with_methods
 class ManyOutputGini(Gini):
+    """After the classes' slots, `amounts` has where each output's slots end."""
+
     def n_outputs(self) -> int:
         return int(self.targets.shape[1])
 
+    def slots_end(self, output: int) -> int:
+        return unsigned(self.amounts[unsigned(len(self.totals) + output)])
+
     def summary(self, rows: Array, weights: Floats) -> Side:
-        side = 0.0, 0.0
+        side, outputs = (0.0, 0.0), self.n_outputs()
         self.clear(self.totals)
         for place in range(len(rows)):
             side = self.add_row(side, self.totals, place, weights[place])
+        for output in range(outputs):
+            last = np.uint32(0)
+            for place in range(len(rows)):
+                last = max(last, self.slots[unsigned(place * outputs + output)])
+            self.amounts[len(self.totals) + output] = last + 1
         return side
 
-    def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
-        for output in range(self.n_outputs()):
-            buckets[at + self.slots[unsigned(place * self.n_outputs() + output)]] += weight
+    def share(self, place: int, weight: float) -> tuple[int, float, float]:
+        return unsigned(place * self.n_outputs()), weight, 0.0
 
-    def adds_buckets(self) -> bool:
-        return False
+    def deposit(self, buckets: Floats, at: int, share: tuple[int, float, float]) -> None:
+        for output in range(unsigned(self.n_outputs())):
+            buckets[at + self.slots[share[0] + output]] += share[1]
+
+    def bucket_weight(self, buckets: Floats, at: int) -> float:
+        total = 0.0
+        for slot in range(self.slots_end(0)):
+            total += buckets[at + slot]
+        return total
+
+    def add_bucket(self, side: Side, vector: Floats, buckets: Floats, at: int) -> Side:
+        total, added, first = side[0], 0.0, unsigned(0)
+        for output in range(self.n_outputs()):
+            total = side[0]
+            for slot in range(first, self.slots_end(output)):
+                added += self.added_term(total, vector[slot], buckets[at + slot])
+                vector[slot] += buckets[at + slot]
+                total += buckets[at + slot]
+            first = self.slots_end(output)
+        return total, side[1] + added / self.n_outputs()
+
+    def floor(
+        self, left: Side, right: Side, vector: Floats, buckets: Floats, at: int, ceiling: float
+    ) -> float:
+        return cut_cost(self, left, right)
 
 
 class ManyOutputEntropy(Entropy, ManyOutputGini):  # type: ignore[misc]

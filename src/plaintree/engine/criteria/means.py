@@ -64,7 +64,7 @@ class SquaredError(Criterion):
     def least_cost(self, weights: Floats) -> float:
         # No column parts the rows better than the target itself, and in a tiny node many match it.
         node, amounts, count = self.node[0], self.amounts, len(weights)
-        if not 2 < count <= 7 or not self.adds_buckets():
+        if not 2 < count <= 7 or self.n_outputs() > 1 or not self.adds_buckets():
             return float(node.uncut_cost - node.cost)
         least = np.inf
         for pivot in range(count):
@@ -170,33 +170,45 @@ class Poisson(SquaredError):
         return False
 
 
+@with_methods
 class ManyOutputSquaredError(SquaredError):
-    """A side is its weight and its mass. The vector has each output's summed deviations."""
+    """A side is its weight and its mass. The vector has each output's summed deviations.
+
+    A bucket is its weight, those sums, and its rows' own cost.
+    """
 
     def n_outputs(self) -> int:
         return int(self.targets.shape[1])
+
+    def side_of(self, weight: float, vector: Floats) -> Side:
+        mass = 0.0
+        for output in range(self.n_outputs()):
+            mass += self.mass_about(self.totals[output], weight, vector[output])
+        return weight, mass / self.n_outputs()
 
     def clear(self, vector: Floats) -> None:
         for output in range(self.n_outputs()):
             vector[output] = 0.0
 
     def add_row(self, side: Side, vector: Floats, place: int, weight: float) -> Side:
-        total, mass, outputs = side[0] + weight, 0.0, self.n_outputs()
-        for output in range(outputs):
-            vector[output] += self.amounts[place * outputs + output]
-            mass += self.mass_about(self.totals[output], total, vector[output])
-        return total, mass / outputs
+        for output in range(self.n_outputs()):
+            vector[output] += self.amounts[unsigned(place * self.n_outputs() + output)]
+        return self.side_of(self.weight(side) + weight, vector)
 
     def mass(self, side: Side) -> float:
         return side[1]
 
     def width(self) -> int:
-        return 1 + self.n_outputs()
+        return 2 + self.n_outputs()
 
-    def tally(self, buckets: Floats, at: int, place: int, weight: float) -> None:
-        buckets[at] += weight
-        for output in range(self.n_outputs()):
-            buckets[at + unsigned(1 + output)] += self.amounts[place * self.n_outputs() + output]
+    def share(self, place: int, weight: float) -> tuple[int, float, float]:
+        return unsigned(place * self.n_outputs()), weight, self.own_cost(place, weight)
+
+    def deposit(self, buckets: Floats, at: int, share: tuple[int, float, float]) -> None:
+        buckets[at] += share[1]
+        for output in range(unsigned(self.n_outputs())):
+            buckets[at + unsigned(1) + output] += self.amounts[share[0] + output]
+        buckets[at + unsigned(1 + self.n_outputs())] += share[2]
 
     def dimensions(self) -> int:
         return self.n_outputs()
@@ -204,19 +216,26 @@ class ManyOutputSquaredError(SquaredError):
     def coordinate(self, buckets: Floats, at: int, dimension: int) -> float:
         return float(buckets[at + unsigned(1 + dimension)])
 
-    def adds_buckets(self) -> bool:
-        return False
+    def add_bucket(self, side: Side, vector: Floats, buckets: Floats, at: int) -> Side:
+        for output in range(self.n_outputs()):
+            vector[output] += self.coordinate(buckets, at, output)
+        return self.side_of(self.weight(side) + buckets[at], vector)
+
+    def floor(
+        self, left: Side, right: Side, vector: Floats, buckets: Floats, at: int, ceiling: float
+    ) -> float:
+        # At best the bucket's rows cost nothing, which saves what they cost about the centre.
+        return float(cut_cost(self, left, right) - buckets[at + unsigned(1 + self.n_outputs())])
 
 
 class ManyOutputPoisson(ManyOutputSquaredError, Poisson):  # type: ignore[misc]
     """A side that is impossible for any output has its weight negated, until a row mends it."""
 
-    def add_row(self, side: Side, vector: Floats, place: int, weight: float) -> Side:
-        total, mass = _add_deviations(self, (abs(side[0]), side[1]), vector, place, weight)
-        possible = True
+    def side_of(self, weight: float, vector: Floats) -> Side:
+        mass, possible = _side_of_deviations(self, weight, vector)[1], True
         for output in range(self.n_outputs()):
-            possible &= self.is_positive(self.totals[output], total, vector[output])
-        return total if possible else -total, mass
+            possible &= self.is_positive(self.totals[output], weight, vector[output])
+        return weight if possible else -weight, mass
 
     def weight(self, side: Side) -> float:
         return abs(side[0])
@@ -225,4 +244,4 @@ class ManyOutputPoisson(ManyOutputSquaredError, Poisson):  # type: ignore[misc]
         return side[0] > 0
 
 
-_add_deviations = inlined(ManyOutputSquaredError.add_row)
+_side_of_deviations = inlined(ManyOutputSquaredError.side_of)

@@ -128,6 +128,9 @@ class AbsoluteError(ManyOutputSquaredError):
     def own_cost(self, place: int, weight: float) -> float:
         return 0.0
 
+    def adds_buckets(self) -> bool:
+        return False
+
     def clear(self, vector: Floats) -> None:
         for cell in range(self.n_outputs() * part_length(self.node[0].n_rows)):
             vector[cell] = 0.0

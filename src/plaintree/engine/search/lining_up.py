@@ -41,6 +41,16 @@ def key_range(keys: Array, count: int) -> tuple[int, int, bool]:
 
 
 @inlined
+def _rows_to_spread(keys: Array, count: int, low: int) -> int:
+    """The rows to make buckets for: far fewer if a sample finds most missing, or at `low`."""
+    n_apart = 0
+    for turn in range(16 if count > 1024 else 0):
+        key = keys[turn * (count // 16)]
+        n_apart += (key == MISSING) | (key == low)
+    return count // 16 if n_apart > 12 else count
+
+
+@inlined
 def _bucket_shift(count: int, span: int, width: int) -> int:
     """How many low bits of a key to drop. Buckets are fewer than rows, and fit in the cache."""
     fit = min(max(256, 2 * MOST_BUCKETS // width), MOST_BUCKETS)
@@ -66,7 +76,7 @@ def line_up_rows(work: Workspace, count: int) -> None:
 
 
 @inlined
-def _tally(
+def tally_keys(
     criterion: Criterion,
     weights: Floats,
     buckets: Floats,
@@ -214,10 +224,10 @@ def line_up_keys(
             return Line(count, low, 0, 0)
         low, missing_bucket = 0, _renumber_levels(keys[:count], work.line, work.levels)
     elif not categorical:
-        shift = _bucket_shift(count, span, criterion.width())
+        shift = _bucket_shift(_rows_to_spread(keys, count, low), span, criterion.width())
         low -= (1 << shift) - 1  # the lowest key, often a very common 0, gets a bucket to itself
         missing_bucket = (high - low >> shift) + 1
-    _tally(criterion, weights, work.buckets, keys, low, shift, missing_bucket)
+    tally_keys(criterion, weights, work.buckets, keys, low, shift, missing_bucket)
     if work.search[0].min_rows > 1:
         _count_rows(keys[:count], low, shift, work.bucket_rows[: missing_bucket + 1])
     for bucket in range(missing_bucket + 1 if shift else 0):

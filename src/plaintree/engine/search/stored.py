@@ -7,6 +7,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.contract import Criterion
 from plaintree.engine.ranking.sparse import SparseRanks
+from plaintree.engine.search.lining_up import tally_keys
 from plaintree.engine.search.workspace import BUCKET, Workspace, entry, index_of, key_of
 from plaintree.engine.sorting import sort
 from plaintree.jit import inlined, signed, step, unsigned
@@ -30,7 +31,7 @@ class Stored(NamedTuple):
     row_numbers: Array
     last_links: Array  # by column
     links: Array  # an entry for the line, and the number of the link before
-    whole: Floats  # the node as one bucket
+    whole: Floats  # the node as one bucket, and room to sum it
 
     @staticmethod
     def of(ranks: SparseRanks, width: int) -> "Stored":
@@ -40,7 +41,7 @@ class Stored(NamedTuple):
             np.full(len(ranks.row_starts) - 1, -1),
             np.full(len(ranks.zero_keys), -1),
             np.empty((len(ranks.rows) // _COST_OF_LINKING + 1, 2), np.int64),
-            np.empty(width),
+            np.empty(4 * width),
         )
 
 
@@ -49,10 +50,8 @@ def take_up(
     criterion: Criterion, stored: Stored, rows: Array, weights: Floats, columns_to_try: int
 ) -> None:
     ranks, node, n_cells = stored.ranks, stored.node[0], 0
-    for slot in range(criterion.width()):
-        stored.whole[slot] = 0.0
+    tally_keys(criterion, weights, stored.whole, rows, 0, 0, 0)  # any key is past the last bucket
     for place in range(len(rows)):
-        criterion.tally(stored.whole, unsigned(0), place, weights[place])
         n_cells += ranks.row_starts[rows[place] + unsigned(1)] - ranks.row_starts[rows[place]]
     cells_to_pass = len(ranks.rows) * (columns_to_try / len(ranks.zero_keys))
     node.linked, node.first = _COST_OF_LINKING * n_cells < cells_to_pass, node.next
@@ -108,8 +107,10 @@ def add_zeros(
     for turn in range(count):
         criterion.tally(zeros, start, index_of(line[turn]), weights[index_of(line[turn])])
     for slot in range(criterion.width()):
-        rest = stored.whole[slot] - zeros[slot]
-        zeros[slot] = rest if rest * stored.whole[slot] > 0 else 0.0  # rounding may pass 0
+        whole = stored.whole[slot]
+        rest = whole - zeros[slot]
+        passed_zero = -1e-6 * whole * whole < rest * whole < 0  # by rounding alone
+        zeros[slot] = 0.0 if passed_zero else rest
     if criterion.bucket_weight(zeros, start) < 1e-3 * criterion.node[0].weight:
         return False  # subtracting has left too few digits
     key, place = stored.ranks.zero_keys[column], unsigned(count)
