@@ -22,6 +22,13 @@ def test_a_right_export_passes(model, how):
         assert "on all 344 rows" in str(verification)
 
 
+@pytest.mark.parametrize("how", [("sql", "duckdb"), ("sql", "sqlite"), ("onnx",), ("python",)])
+def test_classes_past_64_bits_stay_apart_as_text(how):
+    model = DecisionTreeClassifier().fit({"x": [2, 4]}, [2**64 + 1, 2**64 + 2])
+    assert model.verify({"x": [2, 4]}, *how).ok
+    assert f"'{2**64 + 2}'" in model.to_sql()
+
+
 @pytest.mark.parametrize("wrong", [("<=", "<"), ("THEN 1.0e0", "THEN 0.999e0"), ("1.0e0", "NULL")])
 def test_a_wrong_label_or_probability_is_reported(wrong, monkeypatch):
     model = DecisionTreeClassifier().fit({"x": [2, 4]}, ["a", "b"])

@@ -32,6 +32,8 @@ def targets_of(model: Model) -> list[Target]:
         labels: list[Any] = [
             each if isinstance(each, Level) else as_level(each) for each in classes
         ]
+        if any(isinstance(each, int) and not -(2**63) <= each < 2**63 for each in labels):
+            labels = list(map(str, labels))  # other programs would round them
         suffix = f"_{output.name}" if len(model.schema.outputs) > 1 else ""
         stop = start + (len(labels) or 1)
         targets.append(Target(output.name, suffix, labels, slice(start, stop)))

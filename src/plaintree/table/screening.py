@@ -29,7 +29,7 @@ _NAMED = 8
 _THING = "row|record|serial|customer|client|user|member|patient|passenger|employee|order|account"
 _ID_NAME = re.compile(
     r"(.* )?(id|uid|uuid|guid|pk|identifier)( \d+| no| nr| num| number)?|id .*"
-    r"|(.* )?(key|no|nr)|#|index|idx|row|rownames|serial|unnamed 0|"
+    r"|(.* )?(key|no|nr)|#|index|idx|row|rownames|serial|unnamed 0( \d+)?|level 0|"
     rf"|(.* )?({_THING}|case|invoice|ticket|transaction|sample) ?(id|no|num|number|code|index)"
 )
 
@@ -89,6 +89,7 @@ def _rows_of(source: Source, parts: list[Cells], rows: Array) -> Source:
 def _useful(columns: Source, target: Cells, keep: Sequence[str]) -> tuple[Source, list[str]]:
     """Without the empty, constant and id columns; and sentences that name those."""
     names, n_rows = columns.names or [], columns.n_rows
+    index_name = _saved_index(names)
 
     @cache
     def count_originals() -> int:
@@ -97,7 +98,8 @@ def _useful(columns: Source, target: Cells, keep: Sequence[str]) -> tuple[Source
         return n_rows if originals is None else len(np.unique(originals))
 
     def is_id(name: str, cells: Cells) -> bool:
-        could_be = cells.kind is Kind.CATEGORY or (_is_named_as_id(name) and _is_whole(cells))
+        is_named_so = _is_named_as_id(name) or name == index_name
+        could_be = cells.kind is Kind.CATEGORY or (is_named_so and _is_whole(cells))
         if not could_be or n_rows < FEWEST_ROWS or name in keep:
             return False
         count = _count_distinct(cells)  # gaps count against it: having a value at all may matter
@@ -157,6 +159,12 @@ def _sameness(cells: Cells) -> str:
 def _is_named_as_id(name: str) -> bool:
     words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
     return bool(_ID_NAME.fullmatch(" ".join(words).lower()))
+
+
+def _saved_index(names: Sequence[str]) -> str | None:
+    """The first column, if it alone had no name in its file: pandas and R save row numbers so."""
+    unnamed = [name for name in names if re.fullmatch(r"column_\d+", name)]
+    return names[0] if len(names) > 1 and unnamed == [names[0]] else None
 
 
 def _is_known(cells: Cells) -> Array:

@@ -73,7 +73,8 @@ class Outcomes:
         if not (ends := answers.interval(node)):
             return ""
         if self.has_classes:
-            return f"{ends[0].removesuffix('%')}–{ends[1]}"
+            high_end = "100%" if ends[1].startswith(">") else ends[1]  # "–>" reads as an arrow
+            return f"{ends[0].removesuffix('%')}–{high_end}"
         return f"± {rounded(answers.high[node] - answers.value[node], 2)}"
 
     def folded(self, node: int) -> tuple[str, str]:
