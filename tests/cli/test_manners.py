@@ -24,6 +24,8 @@ PROGRAM = [sys.executable, "-m", "plaintree"]
         ("fit penguins.csv --target species --criterion poisson", "criterion"),
         ("fit penguins.csv --target species -o penguins.csv", "also an input"),
         ("fit *.csv --target species -o ./emoji.csv", "also an input"),
+        ("fit penguins.csv --target species -o emoji.csv", "named like a table"),
+        ("report model.json penguins.csv -o emoji.csv", "named like a table"),
         ("fit penguins.csv --target species -o nowhere/model.json", "no folder nowhere"),
         ("fit penguins.csv --target species -o .", "is a folder"),
         ("fit model.json --target species", "model.json"),

@@ -8,8 +8,12 @@ from typing import TextIO
 
 from plaintree.errors import PlaintreeError
 
+_TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".jsonl", ".arff")
 
-def check_output(output: str | None, model: str | None = None, table: str | None = None) -> None:
+
+def check_output(
+    output: str | None, model: str | None = None, table: str | None = None, is_table: bool = False
+) -> None:
     """Refuse, before any work is done, an output that is also an input or cannot be written."""
     inputs = [model] if model else []
     if table:
@@ -25,6 +29,11 @@ def check_output(output: str | None, model: str | None = None, table: str | None
             )
     if output is None:
         return
+    if not is_table and output.lower().removesuffix(".gz").endswith(_TABLE_ENDINGS):
+        raise PlaintreeError(
+            f"The output {output} is named like a table, and only `plaintree predict` writes one. "
+            "Give it another ending."
+        )
     if os.path.isdir(path := os.path.expanduser(output)) or not os.path.basename(path):
         raise PlaintreeError(f"The output {output!r} is a folder. Name a file.")
     if not os.path.isdir(folder := os.path.dirname(path) or "."):

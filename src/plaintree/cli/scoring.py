@@ -36,7 +36,7 @@ def predict(
     from plaintree.table.files import read_batches
 
     output = None if output == "-" else output
-    check_output(output, model, file)
+    check_output(output, model, file, is_table=True)
     fitted, done = bare_model(model), 0
 
     def scored() -> Iterator[Scored]:
