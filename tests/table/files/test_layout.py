@@ -149,6 +149,11 @@ def test_an_encoding_can_be_named(read, refusal):
     assert "--encoding" in refusal(content, encoding="utf-8")
 
 
+def test_a_name_lost_to_a_wrong_code_page_points_to_it(refusal):
+    content = CLEAN.replace("city", "Łódź").encode("cp1250")
+    assert "read as cp1252" in refusal(content, encoding="cp1252", target="Łódź")
+
+
 @pytest.mark.parametrize("target", [3, "3", -1, "column 3"])
 def test_without_a_header_the_target_goes_by_position(saved, target):
     reading = read_file(saved(BODY), target=target)

@@ -56,5 +56,7 @@ def no_such_column(absent: Sequence[str], table: RawTable, spare: Sequence[str])
         )
     else:
         advice = hint(absent[0], table.frame.columns, spare)
+    if table.encoding and not "".join(table.frame.columns).isascii():
+        advice += f" It was read as {table.encoding}; if letters look wrong, set --encoding."
     noun = "column" if len(absent) == 1 else "columns"
     return DataError(f"{table.file} has no {noun} {some(map(shown, absent))}. {advice}")

@@ -105,7 +105,7 @@ class Decoder:
 
     def _refuse_two_readings(self, data: bytes, rival: str) -> None:
         for word in dict.fromkeys(re.findall(rb"[\w\x80-\xff]+", data)):
-            western, other = word.decode(_WESTERN), word.decode(rival, "replace")
+            western, other = (word.decode(page, "replace") for page in (_WESTERN, rival))
             if western != other:
                 raise DataError(
                     f"{self._file} is not UTF-8, and has too few accents to tell its code page. "
