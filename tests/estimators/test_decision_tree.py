@@ -272,3 +272,12 @@ def test_constrained_trees_are_scikit_learns(constraints, rng):
         for kind in (DecisionTreeRegressor, theirs.DecisionTreeRegressor)
     )
     assert ours == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("leaves", [1, 2])
+def test_the_work_of_a_pruned_copy_says_why_a_node_is_a_leaf(leaves):
+    rows = np.arange(8.0)
+    model = DecisionTreeRegressor().fit(rows[:, None], rows).prune(4).prune(leaves)
+    work = model.show_work(rows[:, None], rows, node=leaves - 1)
+    assert "is a leaf: the tree was pruned by `prune`." in str(work)
+    assert str(model.summary()).count("cut back by `prune`") == 1

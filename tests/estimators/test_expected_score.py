@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.model_selection import KFold, RepeatedKFold
+from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit
 
 import plaintree
 from plaintree import DataError, DecisionTreeClassifierCV, DecisionTreeRegressorCV, PlaintreeError
@@ -25,6 +25,20 @@ def test_rows_repeated_within_groups_do_not_narrow_the_interval(estimator, rng):
 def test_a_scorer_sees_a_rare_class_in_every_fold(scoring):
     model = DecisionTreeClassifierCV(scoring=scoring).fit((ROWS < 4)[:, None] * 1.0, ROWS < 4)
     assert model.expected_score_.value == pytest.approx(0 if "loss" in scoring else 1, abs=0.01)
+
+
+def test_a_scorer_s_interval_is_wider_where_folds_trade_rows():
+    def mean_row(estimator, X, y):
+        return y.mean()
+
+    def reach(cv):
+        model = DecisionTreeRegressorCV(cv=cv, scoring=mean_row).fit(ROWS[:, None], ROWS)
+        return model.expected_score_.value - model.expected_score_.low
+
+    # Four folds whose means lie 100 apart, or 80; Student's t for them is 3.182.
+    error = np.std(range(4), ddof=1) / 2
+    assert reach(KFold(4)) == pytest.approx(3.182 * 100 * error * 2**0.5, rel=1e-3)
+    assert reach(TimeSeriesSplit(4)) == pytest.approx(3.182 * 80 * error, rel=1e-3)
 
 
 def test_a_scorer_that_misses_a_class_says_so(rng):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from plaintree.arrays import Floats
 from plaintree.estimators.fitted import Fitted
-from plaintree.model.findings import KEPT_GREEDY
+from plaintree.model.findings import CUT_BACK, KEPT_GREEDY
 
 if TYPE_CHECKING:
     from plaintree.views.case import Case
@@ -188,7 +188,9 @@ class Explaining(Fitted):
                 search == "thorough" and KEPT_GREEDY not in self._model.findings.notes,
                 "cross-validation or `prune`",
             )
-        return Growth(limits, pruned_by=f"ccp_alpha={alpha}" if (alpha := get("ccp_alpha")) else "")
+        pruners = [f"ccp_alpha={alpha}"] if (alpha := get("ccp_alpha")) else []
+        pruners += ["`prune`"] if CUT_BACK in self._model.findings.notes else []
+        return Growth(limits, pruned_by=" or ".join(pruners))
 
     def _case(self, row: Any) -> "Case":
         from plaintree.table.levels import as_category

@@ -35,13 +35,23 @@ def score_answers(
 
 
 def score_folds(
-    metric: str, by_fold: Floats, baseline: float, method: str, n_rows: int, repeats: float
+    metric: str,
+    by_fold: Floats,
+    baseline: float,
+    method: str,
+    n_rows: int,
+    repeats: float,
+    trade_rows: bool,
 ) -> Score:
-    """The mean of a scorer's values, with a t interval. Each row was tried `repeats` times."""
+    """The mean of a scorer's values, with a t interval. Each row was tried `repeats` times.
+
+    Folds that `trade_rows` meet each chance likeness of two rows twice, once from either side. That
+    can double the variance of their mean, unseen in their spread.
+    """
     from scipy.special import stdtrit
 
     value, freedom = float(by_fold.mean()), max(1, round(len(by_fold) / repeats) - 1)
-    reach = float(stdtrit(freedom, 0.975) * by_fold.std() / np.sqrt(freedom))
+    reach = float(stdtrit(freedom, 0.975) * np.sqrt((1 + trade_rows) * by_fold.var() / freedom))
     low = high = value
     if metric == "accuracy":  # folds that happen to agree prove no more than their rows can
         low, high = _interval_of_share(value, n_rows)

@@ -16,7 +16,7 @@ from plaintree.learn.choosing import Choice, Chooser, standard_error
 from plaintree.learn.ladder import Grid, Ladder, Trial
 from plaintree.learn.scores import luck_of_one_leaf, score_folds
 from plaintree.learn.validation import Validation
-from plaintree.model.findings import Findings, Score, Size
+from plaintree.model.findings import CUT_BACK, Findings, Score, Size
 from plaintree.model.forest import Forest
 from plaintree.model.intervals import Z_95
 from plaintree.model.model import Model
@@ -77,7 +77,8 @@ def cut_back(model: Model, leaves: int) -> Model:
             error = max(error, (max(value * (1 - value), 0) / tree.n_node_samples[0]) ** 0.5)
         findings = findings._replace(score=score.moved_to(value, float(Z_95 * error)))
     else:
-        findings = findings._replace(score=None)
+        notes = tuple(dict.fromkeys([*findings.notes, CUT_BACK]))
+        findings = findings._replace(score=None, notes=notes)
     tree, findings = _sized(Ladder.recalled(tree, findings.split_order).cut(leaves), findings)
     return replace(model, forest=Forest([tree]), findings=findings)
 
@@ -131,7 +132,8 @@ def _by_scorer(
         )
     chooser, losses, means = chooser._replace(literal=True), -scores[:, None], scores.mean(axis=0)
     fair = scores[np.arange(len(scores)), [size for _, size in chooser.choose_without_each(losses)]]
-    score = score_folds(scorer.name, fair, means[0], validation.method, *validation.times_tried)
+    design = validation.method, *validation.times_tried, validation.folds_trade_rows
+    score = score_folds(scorer.name, fair, means[0], *design)
     curve = _curve(grid, means, standard_error(scores))
     return Choice(pull, chooser.choose(losses).size), score, curve
 

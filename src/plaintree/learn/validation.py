@@ -77,6 +77,12 @@ class Validation:
             return False
         return bool(np.bincount(self.problem.targets[:, 0]).max() >= self.n_rows - 1)
 
+    @property
+    def folds_trade_rows(self) -> bool:
+        """Whether folds learn from each other's held-out rows, as those of a forecast do not."""
+        first, last = self.folds[0], self.folds[-1]
+        return bool(first.uses[last.held_out].any() and last.uses[first.held_out].any())
+
     @cached_property
     def times_tried(self) -> tuple[int, float]:
         """How many rows are ever held out, and how often on average."""

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-# A note, by which `show_work` also knows which search made the splits.
+# Notes, by which `show_work` also knows what made the splits and the leaves.
+CUT_BACK = "This tree was cut back by `prune`."
 KEPT_GREEDY = "The thorough search found no better tree than the greedy one, so this is that one."
 
 
