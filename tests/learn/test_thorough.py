@@ -62,3 +62,19 @@ def test_a_greedy_tree_that_is_kept_is_not_passed_off_as_searched(rng):
     model = DecisionTreeClassifierCV(search="thorough", cv=2).fit(X.round(), y)
     assert "found no better tree" in model.summary()
     assert "thorough" not in str(model.show_work(X.round(), y))
+
+
+def test_the_expected_score_allows_for_the_rows_that_five_folds_leave_out():
+    gaps = []
+    for seed in range(4):
+        X = np.random.default_rng(seed).random((6000, 4))
+        y, rows = np.sin(6 * X).sum(axis=1), slice(500)
+        credited, plain = (
+            DecisionTreeRegressorCV(search="thorough", cv=cv).fit(X[rows], y[rows])
+            for cv in (None, 5)
+        )
+        assert credited.to_text() == plain.to_text()
+        truth = plain.score(X[500:], y[500:])
+        gaps.append([each.expected_score_.value - truth for each in (credited, plain)])
+    credited_gap, plain_gap = np.mean(gaps, axis=0)
+    assert abs(credited_gap) < -plain_gap

@@ -79,11 +79,14 @@ class SizedTree(SingleTree):
             cv = folds_for_scorer(training, cv)
         validation = validate(training, cv, groups, seed)
         ladders = validation.grow_ladders(limits)
-        sized = choose_size(validation, ladders, limits.max_leaf_nodes, self.rule, scorer)
+        sized = greedy = choose_size(validation, ladders, limits.max_leaf_nodes, self.rule, scorer)
         if self.search == "thorough":
+            from plaintree.learn.learning_curve import credit_all_rows
             from plaintree.learn.thorough import improve_on
 
-            sized = improve_on(sized, validation, limits, seed, self.rule, scorer)
+            sized = improve_on(greedy, validation, limits, seed, self.rule, scorer)
+            if self.cv is None and scorer is None:  # for five folds leave out a fifth of the rows
+                sized = credit_all_rows(sized, greedy, validation, limits, self.rule)
         return Model(training.schema, Forest([sized.tree]), self._criterion, False, sized.findings)
 
     @property
