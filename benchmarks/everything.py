@@ -23,6 +23,7 @@ import shap
 import sklearn.ensemble
 import sklearn.tree
 import tables
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from shapes import time_shapes
 from sklearn.compose import make_column_transformer
@@ -107,13 +108,13 @@ def peer_views(X, labels, n_leaves, folder):
     peer = sklearn.tree.DecisionTreeClassifier(max_leaf_nodes=max(n_leaves, 2)).fit(codes, labels)
 
     def plot():
-        figure = Figure()
+        figure = FigureCanvasAgg(Figure()).figure
         sklearn.tree.plot_tree(peer, max_depth=3, filled=True, ax=figure.subplots())
         figure.savefig(folder / "peer.svg")
 
     return {
         "read_table": partial(pd.read_csv, folder / "table.csv"),
-        "explain": partial(peer.decision_path, codes[:1]),
+        "decision_path": partial(peer.decision_path, codes),
         "shap_values, 1,000 rows": lambda: shap.TreeExplainer(peer).shap_values(codes[:1000]),
         "plot": plot,
         "save": partial(joblib.dump, peer, path),
@@ -134,6 +135,7 @@ def time_views(n_rows, folder):
         "show_work": lambda: str(model.show_work(frame)),
         "explain": lambda: str(model.explain(row)),
         "what_if": lambda: str(model.what_if(row)),
+        "decision_path": partial(model.decision_path, X),
         "rules": lambda: str(model.rules()),
         "shap_values, 1,000 rows": partial(model.shap_values, X[:1000]),
         "plot": partial(model.plot, folder / "tree.svg"),

@@ -11,8 +11,8 @@ from plaintree.engine.growing.records import NO_ROW, is_cut
 from plaintree.engine.ranking.ranks import Ranks
 from plaintree.jit import inlined, kernel
 
-MOST_CELLS = 2**20
-FEWEST_LEVELS = 5  # of a subtree, for it to repay the copying
+MOST_CELLS = 2**22
+FEWEST_LEVELS = 2  # of a subtree, for it to repay the copying
 FEWEST_TABLE_BYTES = 2**21
 
 
