@@ -121,10 +121,8 @@ def test_a_table_in_a_code_page_reads_as_its_utf8_twin(read, saved, encoding, he
 
 
 @pytest.mark.parametrize("word", ["Tromsø", "Genève", "España", "£5"])
-def test_a_code_page_in_doubt_is_not_guessed(read, refusal, word):
-    content = CLEAN.replace("Oslo", word).encode("cp1252")
-    assert f"--encoding cp1252 to read {word!r}" in refusal(content)
-    assert read(content, encoding="cp1252")["city"][0] == word
+def test_a_single_western_accent_is_read_as_western(read, word):
+    assert read(CLEAN.replace("Oslo", word).encode("cp1252"))["city"][0] == word
 
 
 @pytest.mark.parametrize(("encoding", "word"), [("cp1250", "Gdańsk"), ("windows-1252", "Sète")])

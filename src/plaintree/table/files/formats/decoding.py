@@ -2,12 +2,10 @@
 
 import codecs
 import io
-import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from plaintree.errors import DataError
-from plaintree.phrases import shown
 from plaintree.table.files.options import Options
 
 BLOCK_BYTES = 1 << 23
@@ -19,8 +17,7 @@ _CODE_PAGES = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
     *("cp932", "cp949", "gb18030"),  # not Big5, which would claim "°C" for a Chinese letter
 )
-_WESTERN = "cp1252"
-_CLEAR_LEAD = 1.8  # in confidence: on a few Western accents, other pages often lead by less
+_ODDS = {"cp1252": 1.8}  # the commonest page, which a few accents alone do not show
 
 
 class Block(NamedTuple):
@@ -84,34 +81,21 @@ class Decoder:
     def _detect(self, data: bytes) -> str:
         from chardet import detect_all
 
-        best, *others = detect_all(
+        guesses = detect_all(
             data,
             ignore_threshold=True,
             max_bytes=len(data),
             include_encodings=self._candidates,
             compat_names=False,
         )
+        best = max(guesses, key=lambda g: g["confidence"] * _ODDS.get(g["encoding"] or "", 1))
         if not (encoding := best["encoding"]):
             raise DataError(
                 f"{self._file} is a binary file, not a table that plaintree reads. Save it as CSV, "
                 "Parquet, Excel, JSON Lines or ARFF; if it is text, name its encoding with "
                 "--encoding."
             )
-        close = (each for each in others if each["confidence"] * _CLEAR_LEAD > best["confidence"])
-        if any(each["encoding"] == _WESTERN for each in close):
-            self._refuse_two_readings(data, encoding)
-            return _WESTERN  # the better-known name for the same letters
         return "utf-8" if encoding == "ascii" else encoding
-
-    def _refuse_two_readings(self, data: bytes, rival: str) -> None:
-        for word in dict.fromkeys(re.findall(rb"[\w\x80-\xff]+", data)):
-            western, other = (word.decode(page, "replace") for page in (_WESTERN, rival))
-            if western != other:
-                raise DataError(
-                    f"{self._file} is not UTF-8, and has too few accents to tell its code page. "
-                    f"Add --encoding {_WESTERN} to read {shown(western)}, or --encoding {rival} "
-                    f"to read {shown(other)}; or save it as UTF-8."
-                )
 
 
 def lines_of(text: str) -> Iterator[str]:
