@@ -12,8 +12,10 @@ from plaintree.engine.ranking.ranks import Ranks
 from plaintree.jit import inlined, kernel
 
 MOST_CELLS = 2**22
-FEWEST_LEVELS = 2  # of a subtree, for it to repay the copying
+# What it takes for the copying to pay:
+FEWEST_LEVELS = 2  # of the subtree
 FEWEST_TABLE_BYTES = 2**21
+LEAST_SHARE_TRIED = 1 / 8  # of the columns, at each node
 
 
 class Excerpt:

@@ -64,7 +64,7 @@ class Job:
         self._may_copy = (
             in_buckets
             and problem.ranked.ranks.narrow.size > excerpt.FEWEST_TABLE_BYTES
-            and 2 * self.rules.columns_to_try > len(problem.tie_order)
+            and self.rules.columns_to_try > excerpt.LEAST_SHARE_TRIED * len(problem.tie_order)
             and not (limits.random_cuts or problem.ranked.sparse)
         )
 
