@@ -1,5 +1,6 @@
 """The compiled router sends every row where the conditions say."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -51,3 +52,14 @@ def test_an_infinite_cell_is_refused_wherever_it_is(order):
     X[2999, 4] = np.inf
     with pytest.raises(DataError, match=r"'x4'.*row 2999"):
         forest.predict(table_of(X))
+
+
+def test_a_copy_answers_after_the_original_is_gone():
+    X, y = random_rows(0, 3000, 0.1)
+    forest = Forest([tree_of(X, y * factor, "squared_error") for factor in (1.0, 3.0)])
+    expected = forest.predict(table_of(X))
+    twin = copy.deepcopy(forest)
+    for tree in forest.trees:
+        tree.answers[:] = np.nan
+    del forest
+    assert (twin.predict(table_of(X)) == expected).all()

@@ -122,7 +122,7 @@ class RandomForest(ForestTrees):
             if knows_draws:
                 seeds[: len(earlier)] = self._draws.seeds
         trees = [*earlier, *self._grow(training, bagging, seeds[len(earlier) :])]
-        forest = Forest(trees, training.threads)
+        forest = Forest(trees)
         draws = Draws(bagging, seeds, training.n_rows, training.kept)
         attributes, score = self._judge(forest, training, draws)
         self._forget_fit()

@@ -14,14 +14,12 @@ from numba.core.caching import FunctionCache
 def _kernel_sources(folder: str) -> bytes:
     """A digest of the kernels and steps that a kernel in this folder might call."""
     package = Path(__file__).parents[1]
-    folders = (package / name for name in {"jit", "model", "engine", folder})
-    paths = [*package.glob("*.py"), *(path for each in folders for path in each.rglob("*.py"))]
-    sources = (
-        (path.read_bytes(), path.is_relative_to(package / "engine")) for path in sorted(paths)
-    )
-    # Any file of the engine may define a NamedTuple whose fields a kernel reads.
-    kernels = (text for text, in_engine in sources if in_engine or b"plaintree.jit" in text)
-    return hashlib.sha256(b"".join(kernels)).digest()
+    shared = [
+        path for name in ("jit", "model", "engine") for path in package.glob(f"{name}/**/*.py")
+    ]
+    near = {*package.glob("*.py"), *package.glob(f"{folder}/**/*.py")}
+    own = [path for path in near if b"plaintree.jit" in path.read_bytes()]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted({*shared, *own})))).digest()
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""One tree or many, laid end to end so that a single kernel call can ask them all."""
+"""One tree or many, all asked in a single kernel call."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
+from plaintree.model.directory import Listed, list_trees
 from plaintree.model.nodes import FLAG_BITS
-from plaintree.model.routing import ROWS_IN_FLIGHT, Results, Rows, Trees, route, route_sparse
-from plaintree.model.sides import fill_masks
+from plaintree.model.routing import ROWS_IN_FLIGHT, Results, Rows, route, route_sparse
 from plaintree.model.tree import Tree
 from plaintree.table.table import Table, float_type
 from plaintree.threads import run_all, thread_count
@@ -21,65 +21,24 @@ _CELLS_PER_TASK = 2**19
 _SPARSE_CELLS_LAID_OUT = 2**18
 _VISITS_PER_TASK = 2**22  # of a row to a tree
 _VISITS_WORTH_A_THREAD = 2**13
-_BYTES_WORTH_A_THREAD = 2**23
 
 
 class Forest:
-    """The trees' mean answer. Its `trees` are views of the joined arrays, not copies."""
+    """The trees' mean answer."""
 
-    def __init__(self, trees: Sequence[Tree], threads: int = 1) -> None:
-        sizes = [(0, 0), *((len(tree.nodes), len(tree.levels)) for tree in trees)]
-        self._starts = np.cumsum(sizes, axis=0)
-        self._nodes = _joined([tree.nodes for tree in trees], threads)
-        self._levels = _joined([tree.levels for tree in trees], threads)
-        self._fitted = None
-        if any(tree.fitted is not None for tree in trees):  # not all, if their limits differed
-            self._fitted = _joined([tree.answers for tree in trees], threads)
-        self.trees = (
-            tuple(trees) if len(trees) == 1 else tuple(map(self._view, trees, range(len(trees))))
-        )
+    def __init__(self, trees: Sequence[Tree]) -> None:
+        self.trees = tuple(trees)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Forest, (self.trees,)
-
-    def _view(self, tree: Tree, index: int) -> Tree:
-        (start, level_start), (stop, level_stop) = self._starts[index : index + 2].tolist()
-        return replace(
-            tree,
-            nodes=self._nodes[start:stop],
-            levels=self._levels[level_start:level_stop],
-            fitted=None if self._fitted is None else self._fitted[start:stop],
-        )
+        return Forest, (self.trees,)  # a directory's addresses mean nothing to a copy
 
     @cached_property
-    def _routed(self) -> Trees:
-        levels = np.append(self._levels, np.uint32(0))  # a tree without lists still reads one
-        masks = np.zeros(len(levels), np.uint64)
-        if len(self._levels):
-            fill_masks(levels, masks)
-        return Trees(self._nodes, levels, masks, self._starts, *self._answers())
-
-    def _answers(self) -> tuple[Array, Floats]:
-        """Each node's row in a table of answers, and that table. Pure leaves share their rows."""
-        if self._fitted is not None:
-            return np.empty(0, np.uint32), self._fitted
-        weights = np.concatenate([tree.leaf_weights for tree in self.trees])
-        n_classes = weights.shape[1]
-        pure = np.count_nonzero(weights, axis=1) == 1
-        mixed = weights[~pure]
-        answer_of_node = np.zeros(len(self._nodes), np.uint32)
-        winners = weights.argmax(axis=1)
-        wins = np.bincount(winners, minlength=n_classes) > 0  # never more rows than leaves
-        answer_of_node[self._nodes["skip"] == 0] = np.where(
-            pure, np.cumsum(wins)[winners] - 1, wins.sum() + np.cumsum(~pure) - 1
-        )
-        certain = np.flatnonzero(wins)[:, None] == np.arange(n_classes)
-        shares = mixed / self.trees[0].total_weights(mixed)
-        return answer_of_node, np.concatenate([certain, shares])
+    def _listed(self) -> Listed:
+        return list_trees(self.trees)
 
     def predict(self, table: Table, n_jobs: int | None = None) -> Floats:
         """The mean over the trees of `Tree.answers` at each row's leaf."""
-        means = np.zeros((table.n_rows, self._routed.answers.shape[1]))
+        means = np.zeros((table.n_rows, self._listed.directory.answers.shape[1]))
         self._route(table, n_jobs, _NO_LEAVES, means)
         return means
 
@@ -91,8 +50,8 @@ class Forest:
 
     @cached_property
     def _class_of_node(self) -> Array:
-        *_, answer_of_node, answers = self._routed
-        classes = likeliest(answers, self.trees[0].class_counts)
+        answer_of_node = self._listed.directory.answer_of_node
+        classes = likeliest(self._listed.answers[0], self.trees[0].class_counts)
         return classes[answer_of_node] if len(answer_of_node) else classes
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Array:
@@ -119,9 +78,8 @@ class Forest:
             if table.is_sparse:
                 finite = self._route_sparse(table.cells, start, stop, scratch, results)
             else:
-                finite = route(
-                    self._routed, Rows.of(table.row_block(start, stop)), scratch, results
-                )
+                listed, rows = self._listed, Rows.of(table.row_block(start, stop))
+                finite = route(listed.directory, rows, scratch, results)
             if not finite:
                 table.refuse_infinity()
 
@@ -130,11 +88,11 @@ class Forest:
     def _route_sparse(
         self, matrix: Any, start: int, stop: int, scratch: Array, results: Results
     ) -> bool:
-        (trees, slots, n_slots), row_starts = self._slotted, matrix.indptr[start : stop + 1]
+        (listed, slots, n_slots), row_starts = self._slotted, matrix.indptr[start : stop + 1]
         cells, kind = slice(row_starts[0], row_starts[-1]), float_type([matrix])
         at_once = min(max(_SPARSE_CELLS_LAID_OUT // n_slots, 4), 64, len(row_starts) - 1)
         return route_sparse(
-            trees,
+            listed.directory,
             np.subtract(row_starts, row_starts[0], dtype=np.int64),
             np.require(matrix.indices[cells], np.int32, ["C", "A", "W"]),
             np.require(matrix.data[cells], kind, ["C", "A", "W"]),
@@ -145,14 +103,17 @@ class Forest:
         )
 
     @cached_property
-    def _slotted(self) -> tuple[Trees, Array, int]:
+    def _slotted(self) -> tuple[Listed, Array, int]:
         """The trees with the columns that they ask for numbered from 1, and all others as 0."""
-        nodes = self._nodes.copy()
-        columns, flags = np.divmod(nodes["question"], 2**FLAG_BITS)
-        is_asked = np.bincount(columns, minlength=self.trees[0].n_features) > 0
+        is_asked = np.zeros(self.trees[0].n_features, np.bool_)
+        for tree in self.trees:
+            is_asked[tree.nodes["question"] >> FLAG_BITS] = True
         slots = (np.cumsum(is_asked) * is_asked).astype(np.uint32)
-        nodes["question"] = slots[columns] << FLAG_BITS | flags
-        return self._routed._replace(nodes=nodes), slots, int(is_asked.sum()) + 1
+        copies = [replace(tree, nodes=tree.nodes.copy()) for tree in self.trees]
+        for tree in copies:
+            columns, flags = np.divmod(tree.nodes["question"], 2**FLAG_BITS)
+            tree.nodes["question"] = slots[columns] << FLAG_BITS | flags
+        return list_trees(copies), slots, int(is_asked.sum()) + 1
 
 
 def likeliest(shares: Floats, class_counts: tuple[int, ...]) -> Array:
@@ -161,18 +122,3 @@ def likeliest(shares: Floats, class_counts: tuple[int, ...]) -> Array:
         return shares.argmax(axis=1)[:, None]
     parts = np.split(shares, np.cumsum(class_counts[:-1]), axis=1)
     return np.stack([part.argmax(axis=1) for part in parts], axis=1)
-
-
-def _joined(arrays: Sequence[Array], threads: int) -> Array:
-    if len(arrays) == 1:
-        return np.require(arrays[0], requirements=["C", "A", "W"])
-    ends = np.cumsum([len(array) for array in arrays]).tolist()
-    joined = np.empty((ends[-1], *arrays[0].shape[1:]), arrays[0].dtype)
-
-    def copy(index: int) -> None:
-        # As bytes, since NumPy copies records field by field.
-        place = joined[ends[index] - len(arrays[index]) : ends[index]]
-        place.view(np.uint8)[...] = np.ascontiguousarray(arrays[index], joined.dtype).view(np.uint8)
-
-    run_all(copy, range(len(arrays)), threads if joined.nbytes > _BYTES_WORTH_A_THREAD else 1)
-    return joined

@@ -6,21 +6,12 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.jit import inlined, kernel, signed, unsigned
+from plaintree.jit.addresses import array_at
+from plaintree.model.directory import Directory
 from plaintree.model.nodes import FLAG_BITS
 from plaintree.model.sides import ANYTHING, NUMBERS, NUMBERS_OR_GAPS, right_mask
 
 ROWS_IN_FLIGHT = 500
-
-
-class Trees(NamedTuple):
-    """Trees laid end to end."""
-
-    nodes: Array
-    levels: Array
-    masks: Array  # of those levels
-    starts: Array  # a row for each tree and one more: where its nodes start, and its levels
-    answer_of_node: Array  # its row in `answers`; empty if every node has its own
-    answers: Floats
 
 
 class Results(NamedTuple):
@@ -86,19 +77,19 @@ def _descend(
 
 
 @inlined
-def _descend_together(trees: Trees, cells: Array, places: Array) -> None:
+def _descend_together(trees: Directory, cells: Array, places: Array) -> None:
     """Leave in `places` a lone row's leaf in each tree. Here it is the trees that keep in step."""
-    nodes, levels, masks, starts = trees.nodes, trees.levels, trees.masks, trees.starts
     for tree in range(len(places)):
         places[tree] = 0
     skips = 1
     while skips:
         skips = 0
         for tree in range(len(places)):
-            node, lists = nodes[unsigned(starts[tree, 0]) + places[tree]], starts[tree, 1]
+            entry = trees.entries[tree]
+            node = array_at(entry.nodes, entry.n_nodes, trees.nodes)[places[tree]]
             if node.skip:
-                value = cells[unsigned(node.question >> FLAG_BITS)]
-                right = right_mask(node, levels[lists:], masks[lists:], value, ANYTHING)
+                value, lists = cells[unsigned(node.question >> FLAG_BITS)], entry.first_level
+                right = right_mask(node, trees.levels[lists:], trees.masks[lists:], value, ANYTHING)
                 places[tree] += 1 + (signed(node.skip) - 1 & right)
                 skips += 1
 
@@ -127,18 +118,19 @@ def _count_unusual_in_rows(rows: Rows, first: int, count: int) -> tuple[int, int
 
 
 @inlined
-def _record(trees: Trees, tree: int, leaves: Array, first: int, results: Results) -> None:
+def _record(trees: Directory, tree: int, leaves: Array, first: int, results: Results) -> None:
     """Note the `leaves` that the rows from `first` reach in one tree, or add up their answers."""
     if len(results.leaves):
         for row in range(unsigned(len(leaves))):
             results.leaves[unsigned(first) + row, tree] = leaves[row]
         return
-    answers, sums, width = trees.answers, results.means[first:], unsigned(trees.answers.shape[1])
-    root = unsigned(trees.starts[tree, 0])
+    entry, sums = trees.entries[tree], results.means[first:]
+    answers = array_at(entry.answers, entry.n_answers, trees.answers)
+    root, width = unsigned(entry.first_node), unsigned(answers.shape[1])
     for row in range(unsigned(len(leaves))):
-        answer = root + unsigned(leaves[row])
+        answer = unsigned(leaves[row])
         if len(trees.answer_of_node):
-            answer = unsigned(trees.answer_of_node[answer])
+            answer = unsigned(trees.answer_of_node[root + answer])
         if width <= 2:  # a loop would cost more than the sums
             sums[row, 0] += answers[answer, 0]
             if width == 2:
@@ -157,15 +149,22 @@ def _average(sums: Floats, n_trees: int) -> None:
 
 @inlined
 def _route_run(
-    trees: Trees, rows: Rows, start: int, stop: int, gaps: bool, scratch: Array, results: Results
+    trees: Directory,
+    rows: Rows,
+    start: int,
+    stop: int,
+    gaps: bool,
+    scratch: Array,
+    results: Results,
 ) -> None:
     """Send a run of rows down each tree in turn. Without `gaps`, none has a missing cell."""
-    for tree in range(len(trees.starts) - 1):
-        root, lists = trees.starts[tree, 0], trees.starts[tree, 1]
-        arrays = trees.nodes[root:], trees.levels[lists:], trees.masks[lists:]
+    for tree in range(len(trees.entries)):
+        entry = trees.entries[tree]
+        nodes, lists = array_at(entry.nodes, entry.n_nodes, trees.nodes), entry.first_level
+        arrays = nodes, trees.levels[lists:], trees.masks[lists:]
         for first in range(start, stop, scratch.shape[1]):
             count = min(scratch.shape[1], stop - first)
-            if lists < trees.starts[tree + 1, 1]:  # each branch compiles to a loop of its own
+            if entry.n_levels:  # each branch compiles to a loop of its own
                 _descend(*arrays, rows, first, count, ANYTHING, scratch)
             elif gaps:
                 _descend(*arrays, rows, first, count, NUMBERS_OR_GAPS, scratch)
@@ -175,9 +174,9 @@ def _route_run(
 
 
 @kernel
-def route(trees: Trees, rows: Rows, scratch: Array, results: Results) -> bool:
+def route(trees: Directory, rows: Rows, scratch: Array, results: Results) -> bool:
     """Fill in `results`. False if a cell is infinite."""
-    n_trees = len(trees.starts) - 1
+    n_trees = len(trees.entries)
     # A forest keeps each tree in the cache for all the rows; a single tree keeps the rows there.
     span = scratch.shape[1] if n_trees == 1 else rows.n_rows
     for start in range(0, rows.n_rows, span):
@@ -197,7 +196,7 @@ def route(trees: Trees, rows: Rows, scratch: Array, results: Results) -> bool:
 
 @kernel
 def route_sparse(
-    trees: Trees,
+    trees: Directory,
     row_starts: Array,
     columns: Array,
     values: Floats,
@@ -224,7 +223,7 @@ def route_sparse(
         rest = Results(results.leaves[start:], results.means[start:])
         _route_run(trees, rows, signed(0), count, missing > 0, scratch, rest)
         _wipe(zeros, slots, columns[bounds[0] : bounds[count]])
-    _average(results.means, len(trees.starts) - 1)
+    _average(results.means, len(trees.entries))
     return True
 
 
