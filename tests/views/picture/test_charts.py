@@ -50,7 +50,7 @@ def test_the_size_curve_is_the_model_s(penguins):
     assert_whole(figure)
     assert figure.axes[0].lines[0].get_ydata() == pytest.approx(model.size_curve_.score)
     assert curve(figure, "this tree")[0][0] == model.get_n_leaves()
-    with pytest.raises(PlaintreeError, match="DecisionTreeClassifierCV"):
+    with pytest.raises(PlaintreeError, match="no size curve"):
         DecisionTreeClassifier().fit(penguins, "species").plot_size_curve()
 
 
