@@ -73,7 +73,7 @@ class Forest:
 
         def route_from(start: int) -> None:
             stop = start + length
-            scratch = np.empty((3, max(min(length, ROWS_IN_FLIGHT), n_trees)), np.uint32)
+            scratch = np.empty((4, max(min(length, ROWS_IN_FLIGHT), n_trees)), np.uint32)
             results = Results(leaves[start:stop], means[start:stop])
             if table.is_sparse:
                 finite = self._route_sparse(table.cells, start, stop, scratch, results)

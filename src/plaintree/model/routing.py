@@ -54,24 +54,25 @@ def _descend(
     All rows take a step before any takes the next, so that their loads overlap. Every few steps,
     those that have arrived drop out.
     """
-    leaves, moving, places = scratch[0], scratch[1], scratch[2]
-    for row in range(unsigned(count)):
-        moving[row], places[row] = row, 0
+    leaves, moving, places, starts = scratch[0], scratch[1], scratch[2], scratch[3]
     cells = rows.cells[first * rows.row_stride :]
     row_stride, column_stride = unsigned(rows.row_stride), unsigned(rows.column_stride)
+    for row in range(unsigned(count)):
+        moving[row], places[row], starts[row] = row, 0, row * row_stride
     n_moving = unsigned(count)
     while n_moving:
         for _ in range(3):
             for turn in range(n_moving):
                 node = nodes[places[turn]]
                 column = unsigned(node.question >> FLAG_BITS)
-                value = cells[moving[turn] * row_stride + column * column_stride]
+                value = cells[starts[turn] + column * column_stride]
                 right = right_mask(node, levels, masks, value, expects)
                 places[turn] += 1 + (signed(node.skip) - 1 & right)
         still_moving = unsigned(0)
         for turn in range(n_moving):
             row, place = moving[turn], places[turn]
             leaves[row], moving[still_moving], places[still_moving] = place, row, place
+            starts[still_moving] = row * row_stride
             still_moving += unsigned(nodes[place].skip != 0)
         n_moving = still_moving
 
