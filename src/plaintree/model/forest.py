@@ -61,29 +61,32 @@ class Forest:
         return leaves
 
     def _route(self, table: Table, n_jobs: int | None, leaves: Array, means: Floats) -> None:
-        n_trees = len(self.trees)
-        width = (
-            table.cells.nnz // max(table.n_rows, 1) + 1 if table.is_sparse else len(table.columns)
-        )
-        visits = table.n_rows * (n_trees + width // 32)
+        if table.n_rows == 1:  # planning would take longer than routing
+            self._route_run(table, 0, 1, Results(leaves, means))
+            return
+        n_rows, n_trees = table.n_rows, len(self.trees)
+        width = table.cells.nnz // (n_rows + 1) + 1 if table.is_sparse else len(table.columns)
+        visits = n_rows * (n_trees + width // 32)
         threads = thread_count(n_jobs) if visits > _VISITS_WORTH_A_THREAD else 1
         longest = max(1, min(_CELLS_PER_TASK // width, _VISITS_PER_TASK // n_trees))
-        n_tasks = threads * max(1, -(-table.n_rows // (longest * threads)))
-        length = max(1, -(-table.n_rows // n_tasks))
+        n_tasks = threads * max(1, -(-n_rows // (longest * threads)))
+        length = max(1, -(-n_rows // n_tasks))
 
         def route_from(start: int) -> None:
             stop = start + length
-            scratch = np.empty((4, max(min(length, ROWS_IN_FLIGHT), n_trees)), np.uint32)
-            results = Results(leaves[start:stop], means[start:stop])
-            if table.is_sparse:
-                finite = self._route_sparse(table.cells, start, stop, scratch, results)
-            else:
-                listed, rows = self._listed, Rows.of(table.row_block(start, stop))
-                finite = route(listed.directory, rows, scratch, results)
-            if not finite:
-                table.refuse_infinity()
+            self._route_run(table, start, stop, Results(leaves[start:stop], means[start:stop]))
 
-        run_all(route_from, range(0, table.n_rows, length), threads)
+        run_all(route_from, range(0, n_rows, length), threads)
+
+    def _route_run(self, table: Table, start: int, stop: int, results: Results) -> None:
+        scratch = np.empty((4, max(min(stop - start, ROWS_IN_FLIGHT), len(self.trees))), np.uint32)
+        if table.is_sparse:
+            finite = self._route_sparse(table.cells, start, stop, scratch, results)
+        else:
+            rows = Rows.of(table.row_block(start, stop))
+            finite = route(self._listed.directory, rows, scratch, results)
+        if not finite:
+            table.refuse_infinity()
 
     def _route_sparse(
         self, matrix: Any, start: int, stop: int, scratch: Array, results: Results

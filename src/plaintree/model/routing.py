@@ -78,21 +78,25 @@ def _descend(
 
 
 @inlined
-def _descend_together(trees: Directory, cells: Array, places: Array) -> None:
-    """Leave in `places` a lone row's leaf in each tree. Here it is the trees that keep in step."""
-    for tree in range(len(places)):
-        places[tree] = 0
-    skips = 1
-    while skips:
-        skips = 0
-        for tree in range(len(places)):
+def _descend_together(trees: Directory, cells: Array, scratch: Array) -> None:
+    """Leave in `scratch[0]` a lone row's leaf in each tree. Here the trees keep in step."""
+    places, moving, n_moving = scratch[0], scratch[1], unsigned(len(trees.entries))
+    for tree in range(n_moving):
+        places[tree], moving[tree] = 0, tree
+    while n_moving:
+        still_moving = unsigned(0)
+        for turn in range(n_moving):
+            tree = moving[still_moving] = moving[turn]
             entry = trees.entries[tree]
             node = array_at(entry.nodes, entry.n_nodes, trees.nodes)[places[tree]]
-            if node.skip:
-                value, lists = cells[unsigned(node.question >> FLAG_BITS)], entry.first_level
+            value, lists = cells[unsigned(node.question >> FLAG_BITS)], entry.first_level
+            if entry.n_levels:
                 right = right_mask(node, trees.levels[lists:], trees.masks[lists:], value, ANYTHING)
-                places[tree] += 1 + (signed(node.skip) - 1 & right)
-                skips += 1
+            else:
+                right = right_mask(node, trees.levels, trees.masks, value, NUMBERS_OR_GAPS)
+            places[tree] += 1 + (signed(node.skip) - 1 & right)
+            still_moving += unsigned(node.skip != 0)
+        n_moving = still_moving
 
 
 @inlined
@@ -188,7 +192,7 @@ def route(trees: Directory, rows: Rows, scratch: Array, results: Results) -> boo
         if rows.n_rows > 1:
             _route_run(trees, rows, start, stop, missing > 0, scratch, results)
             continue
-        _descend_together(trees, rows.cells, scratch[0, :n_trees])
+        _descend_together(trees, rows.cells, scratch)
         for tree in range(n_trees):
             _record(trees, tree, scratch[0, tree : tree + 1], start, results)
     _average(results.means, n_trees)

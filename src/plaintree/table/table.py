@@ -27,7 +27,7 @@ class Table:
 
     @property
     def is_sparse(self) -> bool:
-        return not isinstance(self.cells, list | np.ndarray)
+        return not isinstance(self.cells, (list, np.ndarray))
 
     def column_block(self, start: int, stop: int) -> Array:
         """Columns `start` to `stop` as floats, shaped (columns, rows), with any strides."""
