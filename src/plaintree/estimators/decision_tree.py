@@ -12,6 +12,7 @@ from plaintree.estimators.base_classes import Classifier, Estimator, Regressor
 from plaintree.estimators.parameters import count_features, draw_seed, is_whole
 from plaintree.model.forest import Forest
 from plaintree.model.model import Model
+from plaintree.model.nodes import list_paths
 from plaintree.model.tree import Tree
 from plaintree.table.sources import is_dask
 
@@ -115,14 +116,11 @@ def paths_to(leaves: Array, tree: Tree) -> Any:
     from sklearn import get_config
 
     starts = np.concatenate([[0], np.cumsum(tree.depths[leaves] + 1)])
-    visited = np.empty(starts[-1], np.intp)
-    nodes, places = leaves, starts[1:] - 1
-    while len(nodes):
-        visited[places] = nodes
-        below_root = nodes > 0
-        nodes, places = tree.parents[nodes[below_root]], places[below_root] - 1
+    visited = np.empty(starts[-1], np.int32 if starts[-1] < 2**31 else np.int64)
+    list_paths(tree.parents, np.ascontiguousarray(leaves), starts[1:], visited)
+    parts = np.ones(len(visited), np.intp), visited, starts.astype(visited.dtype)
     sparse = csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
-    return sparse((np.ones_like(visited), visited, starts), shape=(len(leaves), tree.node_count))
+    return sparse(parts, shape=(len(leaves), tree.node_count))
 
 
 class DecisionTreeClassifier(Classifier, GrownTree):

@@ -6,7 +6,7 @@ Nodes lie in preorder: a left child follows its parent, and a subtree is one run
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.jit import kernel
+from plaintree.jit import kernel, unsigned
 
 NODE = np.dtype(
     [
@@ -55,6 +55,16 @@ def count_depths(nodes: Array, depths: Array) -> None:
         skip = nodes[node].skip
         if skip:
             depths[node + 1] = depths[node + skip] = depths[node] + 1
+
+
+@kernel
+def list_paths(parents: Array, leaves: Array, stops: Array, visited: Array) -> None:
+    """Write the nodes from the root down to each leaf, so that they end at its stop."""
+    for row in range(len(leaves)):
+        node, place = leaves[row], stops[row]
+        while node >= 0:
+            place -= 1
+            visited[unsigned(place)], node = node, parents[unsigned(node)]
 
 
 def pack_nodes(is_split: Array, columns: Array, flags: Array, thresholds: Floats) -> Array:
