@@ -14,9 +14,12 @@ from plaintree.threads import run_spreading
 
 def grow_depth_first(job: Job, threads: int) -> list[Tree]:
     cells = job.cells(job.roots)
-    threads = min(threads, 1 + cells.sum() // CELLS_WORTH_A_THREAD)
+    # A deep tree for numbers or many classes has a node for every few rows, which is more work.
+    is_bushy = job.rules.max_depth > 8 and job.problem.class_counts != (2,)
+    worth_a_thread = CELLS_WORTH_A_THREAD // (4 if is_bushy else 1)
+    threads = min(threads, 1 + cells.sum() // worth_a_thread)
     # Large nodes are split one at a time, until the subtrees can be dealt out evenly.
-    largest_task = max(CELLS_WORTH_A_THREAD, cells.sum() // (3 * threads))
+    largest_task = max(worth_a_thread, cells.sum() // (3 * threads))
     largest_task = largest_task if threads > 1 else 4 * CELLS_PER_CALL
 
     def is_small(size: int, nodes: Array) -> bool:
