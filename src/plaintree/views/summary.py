@@ -16,7 +16,7 @@ from plaintree.views.text import to_text
 from plaintree.views.wording import visible
 
 _WIDTH = 100
-_LEAVES_SHOWN = 8
+_LEAVES_SHOWN = 8  # or one more, where that is the whole tree
 _COMMON = 0.8  # where one class has this share, accuracy says little of the others
 _NAMED = 6  # columns, sizes or leaves in one sentence
 
@@ -51,8 +51,9 @@ def summary(model: Model) -> Text:
     notes, headline, expectation, below = sentences(model)
     tree = ""
     if not model.is_forest:
-        tree = to_text(model, max_leaves=_LEAVES_SHOWN, max_levels=3, notes=False)
-        if model.tree.n_leaves > _LEAVES_SHOWN:
+        shown = _LEAVES_SHOWN + (model.tree.n_leaves == _LEAVES_SHOWN + 1)
+        tree = to_text(model, max_leaves=shown, max_levels=3, notes=False)
+        if model.tree.n_leaves > shown:
             below.append(
                 "This is the top of the tree. to_text() or `plaintree show` prints all of it."
             )
