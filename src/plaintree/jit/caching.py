@@ -9,17 +9,22 @@ from typing import Any
 
 from numba.core.caching import FunctionCache
 
+_PACKAGE = Path(__file__).parents[1]
+_SHARED = ("jit", "model", "engine")  # any kernel may use what these folders define
+
+
+@cache
+def _source(path: Path) -> bytes:
+    return path.read_bytes()
+
 
 @cache
 def _kernel_sources(folder: str) -> bytes:
     """A digest of the kernels and steps that a kernel in this folder might call."""
-    package = Path(__file__).parents[1]
-    shared = [
-        path for name in ("jit", "model", "engine") for path in package.glob(f"{name}/**/*.py")
-    ]
-    near = {*package.glob("*.py"), *package.glob(f"{folder}/**/*.py")}
-    own = [path for path in near if b"plaintree.jit" in path.read_bytes()]
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted({*shared, *own})))).digest()
+    shared = [path for name in _SHARED for path in _PACKAGE.glob(f"{name}/**/*.py")]
+    near = {*_PACKAGE.glob("*.py"), *_PACKAGE.glob(f"{folder}/**/*.py")}
+    own = [path for path in near if b"plaintree.jit" in _source(path)]
+    return hashlib.sha256(b"".join(map(_source, sorted({*shared, *own})))).digest()
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]

@@ -50,9 +50,9 @@ class Forest:
 
     @cached_property
     def _class_of_node(self) -> Array:
-        answer_of_node = self._listed.directory.answer_of_node
-        classes = likeliest(self._listed.answers[0], self.trees[0].class_counts)
-        return classes[answer_of_node] if len(answer_of_node) else classes
+        directory = self._listed.directory
+        classes = likeliest(directory.answers, self.trees[0].class_counts)
+        return classes[directory.answer_of_node] if len(directory.answer_of_node) else classes
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Array:
         """The leaf that each row reaches in each tree: (rows, trees)."""

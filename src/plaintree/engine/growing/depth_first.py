@@ -23,8 +23,11 @@ def grow_depth_first(job: Job, threads: int) -> list[Tree]:
     largest_task = largest_task if threads > 1 else 4 * CELLS_PER_CALL
 
     def is_small(size: int, nodes: Array) -> bool:
-        too_many_to_copy = row_counts(nodes).max() * len(job.problem.tie_order) > MOST_CELLS
-        return size <= largest_task and not (too_many_to_copy and job.repays_copying(nodes))
+        if size > largest_task:
+            return False
+        if not job.repays_copying(nodes):
+            return True
+        return bool(row_counts(nodes).max() * len(job.problem.tie_order) <= MOST_CELLS)
 
     def advance(task: tuple[int, Array]) -> list[tuple[int, Array]]:
         size, nodes = task

@@ -73,11 +73,10 @@ def rank(table: Table, threads: int) -> Ranked:
 
 
 def _ranked_sparse(table: Table, facts: Array) -> Ranked:
-    sparse, values = rank_sparse(table.cells, facts)
-    if np.isinf(values).any():
+    sparse, key_values = rank_sparse(table.cells, facts)
+    if np.isinf(key_values.values).any():
         table.refuse_infinity()
     columns = tuple(map(_described, table.columns, facts.tolist()))
-    key_values = KeyValues(values, np.cumsum(facts["distinct"]) - facts["distinct"])
     return Ranked(table, Ranks.empty(0, facts, 0), columns, sparse, key_values)
 
 

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plaintree.arrays import Array, Floats
+from plaintree.arrays import Array
+from plaintree.engine.ranking.key_values import KeyValues
 from plaintree.engine.ranking.ranks import MISSING
 
 
@@ -20,8 +21,8 @@ class SparseRanks(NamedTuple):
     zero_keys: Array  # by column
 
 
-def rank_sparse(matrix: Any, facts: Array) -> tuple[SparseRanks, Floats]:
-    """Fill in each column's `facts`. The ranks, and every column's distinct values in turn."""
+def rank_sparse(matrix: Any, facts: Array) -> tuple[SparseRanks, KeyValues]:
+    """Fill in each column's `facts`. The ranks, and the values that they stand for."""
     from scipy.sparse import csc_array
 
     rows, columns, values = _cells_in_order(matrix)
@@ -31,7 +32,8 @@ def rank_sparse(matrix: Any, facts: Array) -> tuple[SparseRanks, Floats]:
     is_new[edges[:-1]] = True
     is_new &= present
     distinct = np.add.reduceat(is_new, edges[:-1], dtype=np.int64)
-    keys = (np.cumsum(is_new) - 1 - (np.cumsum(distinct) - distinct)[columns]).astype(np.uint32)
+    firsts = np.cumsum(distinct) - distinct
+    keys = (np.cumsum(is_new) - 1 - firsts[columns]).astype(np.uint32)
     keys[~present] = MISSING
 
     facts["distinct"], facts["has_missing"] = distinct, ~present[edges[1:] - 1]
@@ -51,7 +53,7 @@ def rank_sparse(matrix: Any, facts: Array) -> tuple[SparseRanks, Floats]:
         by_row.data,
         zero_keys,
     )
-    return ranks, values[is_new].astype(np.float64)
+    return ranks, KeyValues(values[is_new].astype(np.float64), firsts)
 
 
 def _cells_in_order(matrix: Any) -> tuple[Array, Array, Array]:
