@@ -201,7 +201,7 @@ def test_a_saved_model_holds_no_time_of_a_row(tmp_path):
     for kind, size in SIZES.items():
         plaintree.fit(frame, **SURVIVAL, **size).save(path := tmp_path / f"{kind}.json")
         findings = json.loads(path.read_text())["findings"]
-        kept = [*findings["baseline"]["times"], *np.ravel(findings.get("quantiles", []))]
+        kept = [*findings["baseline"]["times"], *np.ravel(findings.get("node_summaries", []))]
         assert not set(frame.days) & {float(each) for each in kept}
 
 

@@ -122,7 +122,7 @@ class EventStatistics(NodeStatistics):
         from scipy.special import gammaincinv
 
         super().__init__(model, output)
-        counts, self.events, *survival = np.transpose(model.findings.quantiles)
+        counts, self.events, *survival = np.transpose(model.findings.node_summaries)
         self.exposures = self._tree.weighted_n_node_samples
         self.means = self.events / self.exposures
         mean_weights = np.divide(self.events, counts, out=np.ones(len(counts)), where=counts > 0)

@@ -76,7 +76,7 @@ def _ranked(frame: pl.DataFrame, model: Model) -> pl.DataFrame:
 
 def _training_outcomes(model: Model) -> tuple[Floats, bool]:
     """Each node's share of the class of interest, or unshrunk mean; and whether it is by weight."""
-    if model.task.is_rate and model.findings.quantiles:
+    if model.task.is_rate and model.findings.node_summaries:
         return EventStatistics(model).means, model.provenance.weighted
     nodes = NodeStatistics(model)
     if model.task.has_classes:

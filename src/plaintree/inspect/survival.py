@@ -23,5 +23,5 @@ def survival_chances(model: Model, predictor: Any, table: Table, times: Any) -> 
     if model.is_ensemble:
         risks = predictor.predict(table) ** power
         return np.asarray(np.exp(-risks * np.interp(at, grid, hazards)))
-    curves = [np.interp(at, grid, node[-len(grid) :]) for node in model.findings.quantiles]
+    curves = [np.interp(at, grid, node[-len(grid) :]) for node in model.findings.node_summaries]
     return np.asarray(np.take(curves, predictor.apply(table)[:, 0], axis=0))

@@ -23,7 +23,7 @@ _POWERS = 0.0, 3.0
 
 
 def with_quantiles(model: Model, reduce_rows: RowReducer) -> Model:
-    """A single tree with `Findings.quantiles`, if it has one numeric target.
+    """A single tree with each node's quantiles, if it has one numeric target.
 
     They are rounded to between 1% and 0.1% of the range of the predictions, which is finer than a
     picture shows. On a cluster they are the mean of the blocks' quantiles.
@@ -35,7 +35,7 @@ def with_quantiles(model: Model, reduce_rows: RowReducer) -> Model:
     totals = reduce_rows(partial(_quantiles_times_rows, tree), np.add)
     found = totals / tree.n_node_samples[:, None]
     digits = 2 - math.floor(math.log10(np.ptp(tree.node_values) or np.ptp(found) or 1))
-    return model.with_findings(quantiles=tuple(map(tuple, found.round(digits).tolist())))
+    return model.with_findings(node_summaries=tuple(map(tuple, found.round(digits).tolist())))
 
 
 def _quantiles_times_rows(tree: Tree, table: Table, targets: Array, threads: int) -> Floats:
@@ -48,7 +48,7 @@ def _quantiles_times_rows(tree: Tree, table: Table, targets: Array, threads: int
 
 
 def with_events(model: Model, rows: Labelled, held_out: HeldOut | None = None) -> Model:
-    """The model with `Findings.quantiles` and `baseline`. The rows' weights include exposure."""
+    """The model with its nodes' events and its baseline. The rows' weights include exposure."""
     assert rows.weights is not None
     rates, exposures, times = rows.targets.T
     weights, has_curves = rows.weights / exposures, bool(model.schema.outputs[0].event)
@@ -70,7 +70,7 @@ def with_events(model: Model, rows: Labelled, held_out: HeldOut | None = None) -
         risks = predictor_of(model).predict(rows.table)[:, 0] ** power
         hazards = Hazard.of(times, rates > 0, weights, risks).cumulative(grid)
         baseline = Baseline(baseline.times, tuple(hazards.round(6).tolist()), power)
-    return model.with_findings(quantiles=tuple(by_node), baseline=baseline)
+    return model.with_findings(node_summaries=tuple(by_node), baseline=baseline)
 
 
 def _power(rows: HeldOut) -> float:

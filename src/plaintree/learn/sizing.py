@@ -109,7 +109,7 @@ def cut_back(model: Model, leaves: int) -> Model:
         findings = noted.findings._replace(score=None, size_curve=())
     sequence = PruningSequence.from_order(tree, findings.split_order)
     is_kept = np.isin(tree.parents, [-1, *sequence.order[: leaves - 1]])
-    findings = findings._replace(quantiles=tuple(compress(findings.quantiles, is_kept)))
+    findings = findings._replace(node_summaries=tuple(compress(findings.node_summaries, is_kept)))
     sized = _sized(sequence.cut(leaves), after_pruning(findings, leaves))
     provenance = model.provenance._replace(cut_back=True)
     model = replace(model.with_pruned(sized.tree), provenance=provenance, findings=sized.findings)

@@ -134,10 +134,10 @@ def collapse(model: Model, node: int) -> Model:
     tree.check_node(node)
     if tree.is_leaf[node]:
         return model
-    quantiles = model.findings.quantiles
+    quantiles = model.findings.node_summaries
     quantiles = quantiles[: node + 1] + quantiles[node + tree.subtree_sizes[node] :]
     model = model.with_pruned(edits.collapse(tree, np.arange(tree.node_count) == node))
-    return _edited(model.with_findings(quantiles=quantiles), node)
+    return _edited(model.with_findings(node_summaries=quantiles), node)
 
 
 def regrow(model: Model, rows: TrainingRows, node: int) -> Model:
@@ -326,11 +326,11 @@ def _grafted(model: Model, rows: TrainingRows, node: int, subtree: Tree) -> Mode
         counts = narrowed(count_leaf_classes(tree, table, targets, rows.threads))
     schema = model.schema._replace(columns=tuple(columns))
     model = replace(model, schema=schema, trees=(tree,), leaf_class_rows=counts)
-    if not model.findings.quantiles:
+    if not model.findings.node_summaries:
         return model
     if model.task.is_rate:
         return with_events(model, rows.labelled)
-    return with_quantiles(model.with_findings(quantiles=()), rows.labelled.reduce_rows)
+    return with_quantiles(model.with_findings(node_summaries=()), rows.labelled.reduce_rows)
 
 
 def _edited(model: Model, node: int, is_chosen: bool = False) -> Model:
@@ -351,7 +351,7 @@ def _edited(model: Model, node: int, is_chosen: bool = False) -> Model:
         shrinkage=before.shrinkage,
         split_order=tuple(order),
         trend_column=before.trend_column * has_trend,
-        quantiles=before.quantiles,
+        node_summaries=before.node_summaries,
         baseline=before.baseline,
     )
     return replace(model, findings=findings)

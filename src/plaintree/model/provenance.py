@@ -69,7 +69,7 @@ class Findings(NamedTuple):
     trend_column: str = ""  # a time column that the model leans on, and later rows will run past
     # By node: 10%, 25%, 75% and 90% of a numeric target. For a rate, the events and the weighted
     # events; for survival also the median and the longest time, and the Kaplan-Meier curve.
-    quantiles: tuple[tuple[float, ...], ...] = ()
+    node_summaries: Matrix = ()
     baseline: Baseline = Baseline()  # of survival
 
     @property

@@ -248,7 +248,7 @@ def rate_meaning(target: Target) -> str:
 def node_texts(model: Model) -> list[NodeText]:
     """The `NodeText` of each output."""
     kind: type[NodeText] = _ClassText if model.task.has_classes else _NumberText
-    if model.task.is_rate and model.findings.quantiles:  # a forest's member has none
+    if model.task.is_rate and model.findings.node_summaries:  # a forest's member has none
         kind = EventText
     return [kind(model, output) for output in range(len(model.schema.outputs))]
 

@@ -137,7 +137,7 @@ def test_a_regression_shows_where_skewed_rows_lie(rng, tmp_path):
     model = plaintree.load(tmp_path / "model.json")
     for shown, parts in (model, group), (model.prune(leaves=2), group // 2):
         edges = np.array([np.quantile(price[parts == p], [0.1, 0.25, 0.75, 0.9]) for p in {*parts}])
-        stored = np.array(shown.model_.findings.quantiles)[shown.tree_.is_leaf]
+        stored = np.array(shown.model_.findings.node_summaries)[shown.tree_.is_leaf]
         assert stored == pytest.approx(edges, rel=0.01, abs=0.1)
         assert not np.isin(stored, price).any()
         heights, wanted = bar_heights(shown.plot()), (stored[:, [3, 2]] - stored[:, :2]).ravel()

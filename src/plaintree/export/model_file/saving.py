@@ -191,7 +191,7 @@ def _check_decision(model: Model) -> None:
 
 
 def _check_events(model: Model) -> None:
-    (times, hazards, _), by_node = model.findings.baseline, model.findings.quantiles
+    (times, hazards, _), by_node = model.findings.baseline, model.findings.node_summaries
     shape = model.trees[0].node_count, 4 + len(times) if times else 2
     suits = len(hazards) == len(times) if model.is_ensemble else np.shape(by_node) in (shape, (0,))
     check(suits, "its events or survival curves do not suit its trees")

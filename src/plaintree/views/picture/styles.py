@@ -163,7 +163,7 @@ class AmountStyle(NodeStyle):
         super().__init__(model, output, leaves, intervals)
         values, spreads = self.text.value, self.text.spreads
         self._estimates = values
-        self._ranges = np.array(model.findings.quantiles)  # (nodes, edges), from low to high
+        self._ranges = np.array(model.findings.node_summaries)  # (nodes, edges), from low to high
         self._range_names = ["8 in 10 rows lie in this range", "half lie in this one"]
         if isinstance(self.text, EventText):
             self._ranges = np.column_stack([self.text.low, self.text.high])
