@@ -54,3 +54,8 @@ def test_fit_takes_first_and_monotonic(run):
     model = plaintree.load("sex.json")
     assert model.feature_names_in_[model.tree_.feature[0]] == "island"
     assert model.model_.chosen_splits == (0,)
+
+
+@pytest.mark.parametrize("line", ["decide model.json", "fit penguins.csv --target sex"])
+def test_a_model_is_not_saved_to_a_file_named_for_standard_output(refused, line):
+    assert "not to standard output" in refused(f"{line} -o -")

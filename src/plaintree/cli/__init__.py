@@ -7,17 +7,14 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
 import typer
 
 from plaintree import __version__
-from plaintree.cli.deciding import decide
-from plaintree.cli.editing import edit
-from plaintree.cli.exporting import export
-from plaintree.cli.fitting import fit, work
-from plaintree.cli.options import Command
-from plaintree.cli.scoring import check, evaluate, predict, segments
+from plaintree.cli.fitting import decide, edit, fit, work
+from plaintree.cli.options import add_command, flag
+from plaintree.cli.scoring import check, evaluate, export, predict, segments
 from plaintree.cli.terminal import attending, notice, say
 from plaintree.cli.viewing import explain, plot, report, show
 from plaintree.cli.warming import warmup
@@ -33,7 +30,7 @@ app = typer.Typer(
 )
 _USING, _VIEWING = (predict, evaluate, segments, check), (show, work, explain, plot, report)
 for command in fit, edit, decide, *_USING, *_VIEWING, export:
-    app.command(cls=Command, no_args_is_help=True)(command)
+    add_command(app, command)
 app.command()(warmup)
 
 
@@ -45,9 +42,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _plaintree(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
+    version: bool = flag("--version", "Show the version and exit.", callback=_print_version),
 ) -> None:
     """Decision trees that people can read, trust and ship."""
 

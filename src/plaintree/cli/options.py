@@ -1,17 +1,15 @@
-"""Declare a command's options, and add those that say how to read a table."""
+"""The options that several commands share, and the means to declare others."""
 
 import inspect
 from collections import defaultdict
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Any, Literal
 
-from typer import Option
+from typer import Argument, Option, Typer
 from typer.core import TyperCommand
 
 from plaintree.errors import PlaintreeError
-
-FileOptions: TypeAlias = dict[str, Any]  # keywords of `read_table`
 
 
 def option(metavar: str, help: str, *names: str, default: Any = None, **limits: Any) -> Any:
@@ -19,14 +17,27 @@ def option(metavar: str, help: str, *names: str, default: Any = None, **limits: 
     return Option(default, *names, metavar=metavar, help=help, **limits)
 
 
+def flag(name: str, help: str, default: bool | None = False, **settings: Any) -> Any:
+    """An option without a value."""
+    return Option(default, name, help=help, **settings)
+
+
 def output_option(metavar: str, help: str, required: bool = False) -> Any:
     return option(metavar, help, "--output", "-o", default=... if required else None)
 
 
+MODEL = Argument(metavar="MODEL", help="A model that `plaintree fit -o` saved.")
+TABLE = Argument(
+    metavar="FILE",
+    help="CSV or other delimited text, Parquet, Excel, JSON Lines or ARFF; a folder of "
+    "Parquet files; a pattern in quotes; or - for standard input.",
+)
+TARGET = option("COLUMN", "The column of true answers, if not named as in training.")
+_MISSING = option("VALUE", "Also read this as missing. Repeatable.")
+
+
 def _reading(
-    missing: Annotated[
-        list[str] | None, Option(metavar="VALUE", help="Also read this as missing. Repeatable.")
-    ] = None,
+    missing: list[str] | None = _MISSING,
     sheet: str | None = option("NAME", "The sheet of a workbook."),
     encoding: str | None = option("NAME", "Such as utf-8 or cp1252."),
     separator: str | None = option("MARK", "One character, or tab."),
@@ -50,7 +61,7 @@ _READING_OPTIONS = inspect.signature(_reading).parameters
 _READING_TITLE = "How to read the table"
 
 
-class Command(TyperCommand):
+class _Command(TyperCommand):
     """A command whose help lists the file-reading options in a section of their own."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
@@ -65,23 +76,25 @@ class Command(TyperCommand):
                     formatter.write_dl(sections[title])
 
 
-def typed(**settings: Any) -> dict[str, Any]:
-    """Keep only the options that the user gave, so that the library's defaults apply."""
-    return {name: value for name, value in settings.items() if value is not None}
-
-
-def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the file-reading options to a command, which receives them as its first argument."""
+def add_command(app: Typer, command: Callable[..., None]) -> None:
+    """A command whose first parameter is `reading` gets the file-reading options in it."""
+    first, *parameters = inspect.signature(command).parameters.values()
 
     @wraps(command)
     def with_options(**given: Any) -> None:
         reading = typed(**{name: given.pop(name) for name in _READING_OPTIONS})
         command(reading, **given)
 
-    _, *parameters = *inspect.signature(command).parameters.values(), *_READING_OPTIONS.values()
+    parameters += _READING_OPTIONS.values()
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_options
+    register = app.command(cls=_Command, no_args_is_help=True)
+    register(with_options if first.name == "reading" else command)
+
+
+def typed(**settings: Any) -> dict[str, Any]:
+    """Keep only the options that the user gave, so that the library's defaults apply."""
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def refuse(options: dict[str, Any], reason: str) -> None:

@@ -1,29 +1,35 @@
 """The commands that make a saved model plain."""
 
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Literal
 
 from typer import Option
 
 import plaintree
-from plaintree.cli.arguments import ModelPath, OtherTarget, TablePath
-from plaintree.cli.inputs import bare_model, labelled_rows, one_row, rows_to_score
-from plaintree.cli.options import FileOptions, option, output_option, reads_a_table, refuse, typed
-from plaintree.cli.outputs import check_output
+from plaintree.cli.files import (
+    FileOptions,
+    bare_model,
+    check_output,
+    labelled_rows,
+    one_row,
+    read_rows,
+)
+from plaintree.cli.options import MODEL, TABLE, TARGET, flag, option, output_option, refuse, typed
 from plaintree.cli.terminal import notice, say
 from plaintree.errors import PlaintreeError
 
 _NOT_FOR_A_SUM = "is for a single tree. A sum of trees is shown whole."
+_FIXED = option("COLUMN", "A column that it must keep. Repeatable.")
 _ROW_HELP = "Counting from 1, the first row below the header."
 
 
 def show(
-    model: ModelPath,
-    rules: bool = Option(False, "--rules", help="One rule for each leaf."),
-    summary: bool = Option(False, "--summary", help="What `plaintree fit` printed."),
-    notes: bool = Option(False, "--notes", help="Every note on how the table was read."),
-    exact: bool = Option(False, "--exact", help="Rules with every condition in full."),
-    intervals: bool = Option(False, "--intervals", help="Add 95% intervals."),
+    model: str = MODEL,
+    rules: bool = flag("--rules", "One rule for each leaf."),
+    summary: bool = flag("--summary", "What `plaintree fit` printed."),
+    notes: bool = flag("--notes", "Every note on how the table was read."),
+    exact: bool = flag("--exact", "Rules with every condition in full."),
+    intervals: bool = flag("--intervals", "Add 95% intervals."),
     max_depth: int | None = option("N", "Fold what lies deeper.", min=0),
     max_leaves: int | None = option("N", "Fold all but the splits that matter most.", min=1),
 ) -> None:
@@ -42,19 +48,14 @@ def show(
         say(fitted.to_text(**limits))
 
 
-@reads_a_table
 def explain(
     reading: FileOptions,
-    model: ModelPath,
-    file: TablePath,
+    model: str = MODEL,
+    file: str = TABLE,
     row: int = option("N", _ROW_HELP, default=1),
-    what_if: bool = Option(
-        False, "--what-if", help="Add the smallest change that gives another answer."
-    ),
+    what_if: bool = flag("--what-if", "Add the smallest change that gives another answer."),
     to: str | None = option("ANSWER", "The class or number that it should give."),
-    fixed: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="A column that it must keep. Repeatable.")
-    ] = None,
+    fixed: list[str] | None = _FIXED,
 ) -> None:
     """Say why a row gets its answer."""
     fitted = plaintree.load(model)
@@ -69,10 +70,9 @@ def explain(
     say("\n\n".join([f"Row {row:,} of {file}", *map(str, results)]))
 
 
-@reads_a_table
 def plot(
     reading: FileOptions,
-    model: ModelPath,
+    model: str = MODEL,
     output: str = output_option("FILE", "An .svg, .png or .pdf file.", required=True),
     chart: Literal["tree", "importances", "sizes"] = Option(
         "tree", help="The tree, how much each column matters, or the score of each size of tree."
@@ -84,25 +84,17 @@ def plot(
         "N", "Show the best subtree of this size. By default, 12.", min=2
     ),
     max_depth: int | None = option("N", "Fold what lies deeper.", min=1),
-    intervals: bool | None = Option(None, "--intervals", help="Show each leaf's 95% interval."),
-    impurity: bool | None = Option(None, "--impurity", help="Show each node's impurity."),
-    node_ids: bool | None = Option(
-        None, "--node-ids", help="Show the numbers that `work --node` takes."
-    ),
+    intervals: bool | None = flag("--intervals", "Show each leaf's 95% interval.", None),
+    impurity: bool | None = flag("--impurity", "Show each node's impurity.", None),
+    node_ids: bool | None = flag("--node-ids", "Show the numbers that `work --node` takes.", None),
     title: str | None = option("TEXT", "In place of the usual one."),
 ) -> None:
     """Draw a saved tree, or a chart about a model."""
     check_output(output, model, data)
     if row is not None and not data:
         raise PlaintreeError("--row needs the table that holds it: add --data FILE.")
-    looks = typed(
-        max_leaves=max_leaves,
-        max_depth=max_depth,
-        intervals=intervals,
-        impurity=impurity,
-        node_ids=node_ids,
-        title=title,
-    )
+    looks = typed(max_leaves=max_leaves, max_depth=max_depth, intervals=intervals)
+    looks |= typed(impurity=impurity, node_ids=node_ids, title=title)
     if effect and (looks or row or chart != "tree"):
         raise PlaintreeError("--effect draws a chart of its own, and takes only --data.")
     if chart != "tree":
@@ -116,7 +108,7 @@ def plot(
 
     fitted = bare_model(model)  # an estimator takes as long to import as the picture to draw
     if effect:
-        table = read_features(fitted, rows_to_score(fitted, data, reading)) if data else None
+        table = read_features(fitted, read_rows(fitted, data, reading)) if data else None
         finish(charts.effect(fitted, effect, table), output)
     elif chart == "importances":
         finish(charts.importances(fitted, None), output)
@@ -132,13 +124,12 @@ def plot(
     notice(f"Wrote {output}.")
 
 
-@reads_a_table
 def report(
     reading: FileOptions,
-    model: ModelPath,
-    file: TablePath,
+    model: str = MODEL,
+    file: str = TABLE,
     output: str = output_option("FILE", "An .html file.", required=True),
-    target: OtherTarget = None,
+    target: str | None = TARGET,
 ) -> None:
     """Write one self-contained web page about a model."""
     check_output(output, model, file)
