@@ -1,19 +1,19 @@
 """What every estimator has. Each method forwards to a function of the fitted `Model`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import UNUSED
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import DataError, NoSizeCurveError, NotATreeError, PlaintreeError
+from plaintree.estimators.parameters import HasParameters
 from plaintree.learn.labelled import (
     read_answered,
     read_features,
@@ -66,21 +66,19 @@ def plan_of(estimator: "Estimator", task: type[Task] | None = None) -> "Plan":
     return Plan(recipe, task, parameters, partial(wrap, kind), previous)
 
 
-class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
-    """A subclass names its recipe and its task, and stores its parameters in `__init__`."""
+class Estimator(HasParameters):
+    """A subclass names its recipe and its task, and declares its own parameters."""
 
     _recipe: ClassVar[Recipe]
     _task: ClassVar[type[Task]]
     __metadata_request__fit = __metadata_request__predict = NOT_METADATA
 
-    model_: Model
-    n_jobs: int | None
-
-    def _keep(self, arguments: Mapping[str, Any]) -> None:
-        """Store each argument of `__init__`, given as its `locals()`, under its own name."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
+    max_depth: int | None = None
+    min_samples_leaf: float = 1
+    monotonic_cst: Any = None
+    categorical_features: Any = "from_dtype"
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Fit the model to a table. Columns need no encoding or imputation.

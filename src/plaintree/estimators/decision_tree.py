@@ -6,14 +6,17 @@ from sklearn.utils import Bunch
 
 from plaintree.estimators.base import plan_of
 from plaintree.estimators.mixins import Classifier, Regressor
+from plaintree.estimators.parameters import CartParameters
 from plaintree.estimators.single_tree import SingleTree
 from plaintree.model.provenance import Recipe
 
 
-class GrownTree(SingleTree):
+class GrownTree(SingleTree, CartParameters):
     """A tree that grows until its parameters stop it."""
 
     _recipe = Recipe.TREE
+
+    splitter: str = "best"
 
     @property
     def max_features_(self) -> int:
@@ -105,27 +108,6 @@ class DecisionTreeClassifier(Classifier, GrownTree):
     ['yes']
     """
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "gini",
-        splitter: str = "best",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        random_state: Any = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
-
 
 class DecisionTreeRegressor(Regressor, GrownTree):
     """A regression tree with exact splits on numbers, text, dates and missing values.
@@ -151,23 +133,3 @@ categorical_features, random_state, n_jobs
     >>> tree.predict({"age": 20, "phone": "new"}).tolist()
     [25.0]
     """
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "squared_error",
-        splitter: str = "best",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        random_state: Any = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        ccp_alpha: float = 0.0,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())

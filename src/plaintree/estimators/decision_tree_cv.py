@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from plaintree.estimators.base import Destination
+from plaintree.estimators.base import Destination, Estimator
 from plaintree.estimators.mixins import Classifier, Regressor
 from plaintree.estimators.single_tree import SingleTree
 from plaintree.model.provenance import Recipe, Size
@@ -13,14 +13,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-BY_GROUP = {"groups": True}  # requested by default, as by scikit-learn's group splitters
 
+class SelfSizing(Estimator):
+    """An estimator that chooses the size of its model by cross-validation."""
 
-class SizedTree(SingleTree):
-    """A tree that is grown too large, and pruned to the size that does best on held-out rows."""
+    # Requested by default, as by scikit-learn's group splitters.
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
-    _recipe = Recipe.SIZED_TREE
-    __metadata_request__fit = BY_GROUP
+    cv: Any = None
+    random_state: Any = 0
 
     def fit(  # type: ignore[override]
         self,
@@ -30,7 +31,7 @@ class SizedTree(SingleTree):
         groups: Any = None,
         check_input: bool = True,
     ) -> Self:
-        """Fit the tree to a table, and choose its size by cross-validation.
+        """Fit the model to a table, and choose its size by cross-validation.
 
         Parameters
         ----------
@@ -50,6 +51,17 @@ class SizedTree(SingleTree):
         True
         """
         return self._fit(X, y, sample_weight, groups)
+
+
+class SizedTree(SelfSizing, SingleTree):
+    """A tree that is grown too large, and pruned to the size that does best on held-out rows."""
+
+    _recipe = Recipe.SIZED_TREE
+
+    scoring: Any = None
+    rule: str = "min"
+    search: str = "greedy"
+    max_leaf_nodes: int | None = None
 
     def plot_size_curve(self, path: Destination = None, *, ax: "Axes | None" = None) -> "Figure":
         """Draw the cross-validated score against the number of leaves.
@@ -142,25 +154,7 @@ class DecisionTreeClassifierCV(Classifier, SizedTree):
     3
     """
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "gini",
-        cv: Any = None,
-        scoring: Any = None,
-        objective: str = "classes",
-        rule: str = "min",
-        search: str = "greedy",
-        max_depth: int | None = None,
-        max_leaf_nodes: int | None = None,
-        min_samples_leaf: float = 1,
-        class_weight: Any = None,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    objective: str = "classes"
 
 
 class DecisionTreeRegressorCV(Regressor, SizedTree):
@@ -191,21 +185,3 @@ categorical_features, random_state, n_jobs
     >>> model.expected_score_.metric
     'R²'
     """
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "squared_error",
-        cv: Any = None,
-        scoring: Any = None,
-        rule: str = "min",
-        search: str = "greedy",
-        max_depth: int | None = None,
-        max_leaf_nodes: int | None = None,
-        min_samples_leaf: float = 1,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())

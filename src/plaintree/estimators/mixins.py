@@ -20,6 +20,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     __metadata_request__predict_proba = NOT_METADATA
     score = Estimator.score  # scikit-learn's takes neither a path nor a column's name
 
+    criterion: str = "gini"
+    class_weight: Any = None
+
     @property
     def classes_(self) -> Any:
         """The sorted labels; a list of such arrays for several outputs."""
@@ -119,6 +122,8 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     _task = Regression
     score = Estimator.score
+
+    criterion: str = "squared_error"
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Predict a range for each row's true value, from the errors on held-out rows.

@@ -1,6 +1,7 @@
 """Random forests of exact trees, with scikit-learn's parameters and defaults."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,7 @@ from plaintree.estimators.decision_tree import (
     GrownTree,
 )
 from plaintree.estimators.mixins import Classifier, Regressor
+from plaintree.estimators.parameters import CartParameters
 from plaintree.estimators.public_tree import path_matrix
 from plaintree.estimators.single_tree import SingleTree
 from plaintree.model.model import Model
@@ -29,11 +31,19 @@ if TYPE_CHECKING:
 _members: WeakKeyDictionary[Model, list[Any]] = WeakKeyDictionary()
 
 
-class RandomForest(Estimator):
+class RandomForest(Estimator, CartParameters):
     """Trees grown on random samples of the rows and columns, whose predictions are averaged."""
 
     _recipe = Recipe.FOREST
     _tree_class: ClassVar[type[GrownTree]]
+
+    n_estimators: int = field(default=100, kw_only=False)
+    bootstrap: bool = True
+    max_samples: float | None = None
+    oob_score: Any = False
+    oob_importance: bool = False
+    warm_start: bool = False
+    verbose: int = 0
 
     def apply(self, X: Any) -> Array:
         """Find the leaf that each row reaches in each tree.
@@ -238,32 +248,7 @@ min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_features, random_st
 
     _tree_class = DecisionTreeClassifier
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt",
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: Any = False,
-        oob_importance: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-        warm_start: bool = False,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-    ) -> None:
-        self._keep(locals())
+    max_features: float | str | None = "sqrt"
 
     @property
     def oob_decision_function_(self) -> Any:
@@ -305,31 +290,7 @@ estimators_, estimators_samples_, oob_score_, oob_importances_
 
     _tree_class = DecisionTreeRegressor
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 1.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: Any = False,
-        oob_importance: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-        warm_start: bool = False,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-    ) -> None:
-        self._keep(locals())
+    max_features: float | str | None = 1.0
 
     @property
     def oob_prediction_(self) -> Any:

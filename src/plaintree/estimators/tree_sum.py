@@ -1,12 +1,13 @@
 """Sums of a few small trees, which choose their own size and penalty by cross-validation."""
 
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from plaintree.estimators.base import Destination, Estimator
-from plaintree.estimators.decision_tree_cv import BY_GROUP, SizedTree
+from plaintree.estimators.base import Destination
+from plaintree.estimators.decision_tree_cv import SelfSizing
 from plaintree.estimators.mixins import Classifier, Regressor
 from plaintree.estimators.random_forest import RandomForest
 from plaintree.estimators.single_tree import SingleTree
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
     from plaintree.views.scorecard import Addition
 
 
-class TreeSum(Estimator):
+class TreeSum(SelfSizing):
     """A base value plus one leaf value from each of a few small trees."""
 
     _recipe = Recipe.SUM
-    __metadata_request__fit = BY_GROUP
-    fit, what_if, apply = SizedTree.fit, SingleTree.what_if, RandomForest.apply  # type: ignore[assignment]
+    what_if, apply = SingleTree.what_if, RandomForest.apply
+
+    max_splits: int = field(default=32, kw_only=False)
+    min_samples_leaf: float = 5
 
     def to_text(self, *, max_levels: int | None = 8) -> str:
         """Write the scorecard: the base value, and each tree with what its leaves add.
@@ -158,21 +161,7 @@ class TreeSumClassifier(TreeSum, Classifier):
     4
     """
 
-    def __init__(
-        self,
-        max_splits: int = 32,
-        *,
-        criterion: str = "log_loss",
-        cv: Any = None,
-        max_depth: int | None = None,
-        min_samples_leaf: float = 5,
-        monotonic_cst: Any = None,
-        class_weight: Any = None,
-        categorical_features: Any = "from_dtype",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "log_loss"
 
 
 class TreeSumRegressor(TreeSum, Regressor):
@@ -199,18 +188,3 @@ class TreeSumRegressor(TreeSum, Regressor):
     >>> model.expected_score_.metric
     'R²'
     """
-
-    def __init__(
-        self,
-        max_splits: int = 32,
-        *,
-        criterion: str = "squared_error",
-        cv: Any = None,
-        max_depth: int | None = None,
-        min_samples_leaf: float = 5,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
