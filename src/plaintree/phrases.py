@@ -3,7 +3,8 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 
 _NAMES_SHOWN = 12
@@ -57,3 +58,23 @@ def hint(name: str, names: Sequence[str], spare: Sequence[str] | None = None) ->
     if (meant := nearest(name, names if spare is None else spare)) is not None:
         return f"Did you mean {meant!r}?"
     return f"The columns are {some(map(shown, names), most=_NAMES_SHOWN)}."
+
+
+def distinct_names(
+    wanted: Sequence[str], taken: Iterable[str] = (), fold: Callable[[str], str] = str
+) -> list[str]:
+    """Number each name that is taken or repeats, so that a, b, a becomes a, b, a_2.
+
+    Names are compared by `fold`, which may cut them short.
+    """
+    used, reserved = set(map(fold, taken)), set(map(fold, wanted))
+    copies, names = Counter[str](), []
+    for wish in wanted:
+        name = wish
+        while fold(name) in used or (name != wish and fold(name) in reserved):
+            copies[wish] += 1
+            number = f"_{copies[wish] + 1}"
+            name = (wish if fold(wish + number).endswith(number) else wish[:12]) + number
+        used.add(fold(name))
+        names.append(name)
+    return names

@@ -201,6 +201,8 @@ def test_a_path_that_cannot_be_read(path):
         ("DecisionTreeClassifier", "os.system", "class of estimator is unknown"),
         ("DecisionTreeClassifier", "DecisionTreeRegressor", "not that of a"),
         ('"n_jobs": null', '"n_jobs": "many"', "n_jobs"),
+        ('"Age"', r'"Age\ud800"', "name 'Age.*' is not valid Unicode"),
+        ('"Emoji User"', r'"\udfff"', "not valid Unicode"),
     ],
 )
 def test_a_damaged_model_is_named(emoji, path, old, new, problem):
@@ -208,6 +210,17 @@ def test_a_damaged_model_is_named(emoji, path, old, new, problem):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(ModelFileError, match=problem):
+        plaintree.load(path)
+
+
+@pytest.mark.parametrize("unit", ["M8[D]", "m8[D]"])
+@pytest.mark.parametrize("threshold", [1e300, -1e300, 2.0**63])
+def test_a_threshold_that_no_time_can_have_is_refused(unit, threshold, path):
+    DecisionTreeClassifier().fit({"time": np.array([0, 9], unit)}, [0, 1]).save(path)
+    document = json.loads(path.read_text())
+    document["trees"][0][0]["threshold"] = threshold
+    path.write_text(json.dumps(document))
+    with pytest.raises(ModelFileError, match="beyond any date or duration"):
         plaintree.load(path)
 
 

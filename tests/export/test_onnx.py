@@ -53,3 +53,10 @@ def test_siblings_have_different_numbers():
     nodes = DecisionTreeRegressor().fit(X, y[:, 0]).to_onnx().graph.node
     lists = {each.name: np.array(each.ints) for node in nodes for each in node.attribute}
     assert (lists["nodes_truenodeids"] != lists["nodes_falsenodeids"]).all()
+
+
+@pytest.mark.parametrize(("levels", "labels"), [("a\ud800", "xy"), ("ab", "x\ud800")])
+def test_text_that_is_not_unicode_is_refused(levels, labels):
+    model = DecisionTreeClassifier().fit({"x": list(levels)}, list(labels))
+    with pytest.raises(PlaintreeError, match=r"ONNX cannot hold .* not Unicode"):
+        model.to_onnx()

@@ -552,11 +552,9 @@ class Estimator(HasParameters):
         >>> len(model.onnx_inputs("examples/emoji.csv")["Age"])
         9
         """
-        from plaintree.export.inputs import read_rows
         from plaintree.export.onnx import onnx_inputs
 
-        schema = self._model.schema
-        return onnx_inputs(schema.columns, read_rows(X, schema)[1])
+        return onnx_inputs(X, self._model.schema)
 
     def to_python(self) -> str:
         """Export the model as the source of a Python module that needs only the standard library.

@@ -18,12 +18,8 @@ from plaintree.phrases import counted
 from plaintree.table.cells import as_level
 from plaintree.table.conforming import conform, missing_numbers
 from plaintree.table.levels import LevelFinder, as_category
-from plaintree.table.schema import Column, Kind, Level, Schema
+from plaintree.table.schema import DATE_KINDS, TIME_KINDS, Column, Kind, Level, Schema
 from plaintree.table.sources import open_source
-from plaintree.table.table import Table
-
-DATE_KINDS = (Kind.DATE, Kind.DATETIME)
-TIME_KINDS = (*DATE_KINDS, Kind.DURATION)
 
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -131,11 +127,9 @@ def header(
     names = ", ".join(repr(output.quantity) for output in model.schema.outputs)
     lines = [f"Predicts {names} by {shape} with {size}. Written by plaintree {__version__}."]
     output, labels = model.output, targets_of(model)[0].labels
-    if output.cutoff is not None:
+    if (cutoff := output.cutoff) is not None:
         label = labels[output.positive or 0]
-        lines.append(
-            f"It predicts {label!r} where its probability is at least {output.cutoff:.6g}."
-        )
+        lines.append(f"It predicts {label!r} where its probability is at least {cutoff:.6g}.")
     elif output.costs:
         lines.append("It predicts the class with the lowest expected cost.")
     lines += ["Columns read:"] if columns else []
@@ -149,16 +143,11 @@ def header(
 
 
 def type_in_words(column: Column) -> str:
-    match column.kind:
-        case Kind.CATEGORY:
-            return "text" if holds_text(column) else "number, as a category"
-        case Kind.DATE | Kind.DATETIME if column.zoned:
-            return "timestamp with time zone"
-        case Kind.DATE | Kind.DATETIME:
-            return "date or timestamp"
-        case Kind.BOOLEAN | Kind.DURATION:
-            return column.kind.value
-    return "number"
+    if column.kind is Kind.CATEGORY:
+        return "text" if holds_text(column) else "number, as a category"
+    if column.kind in DATE_KINDS:
+        return "timestamp with time zone" if column.zoned else "date or timestamp"
+    return column.kind.value if column.kind in (Kind.BOOLEAN, Kind.DURATION) else "number"
 
 
 def holds_text(column: Column) -> bool:
@@ -171,22 +160,20 @@ def exceeds_float64(column: Column) -> bool:
     return any(isinstance(level, int) and abs(level) > 2**53 for level in column.levels)
 
 
-def read_rows(data: Any, schema: Schema, tidy: bool = True) -> tuple[Table, list[Array]]:
-    """The rows as the model reads them, and as typed columns: floats, NumPy's times or objects.
+def typed_columns(data: Any, schema: Schema, tidy: bool = True) -> list[Array]:
+    """The columns of any table as floats, NumPy's times or objects.
 
-    In those, text stays as the user gave it, unless it is a level or missing and `tidy` is true.
+    Text stays as the user gave it, unless it is a level or missing and `tidy` is true.
     """
     source = open_source(data, schema=schema)
-    table = conform(source, schema)
-    by_name = source.names is not None and (schema.named or len(source.parts) != len(table.columns))
-    arrays, read = [], table.column_reader()
-    for index, column in enumerate(table.columns):
+    arrays, read = [], conform(source, schema).column_reader()
+    by_name = source.names and (schema.named or len(source.parts) != len(schema.columns))
+    for index, column in enumerate(schema.columns):
         values = read(index)
         if column.unused:
             values = np.full(len(values), None if holds_text(column) else 0)
         elif holds_text(column):
-            part = source.parts[source.find(column.name) if by_name else index]
-            cells = as_category(source.read(part))
+            cells = as_category(source.cells(column.name if by_name else index))
             given = np.array([*cells.levels, None], object)[cells.values]
             is_known = tidy & (values != len(column.levels))
             values = np.where(is_known, _decoded(values, column), given)
@@ -196,7 +183,7 @@ def read_rows(data: Any, schema: Schema, tidy: bool = True) -> tuple[Table, list
             microseconds = np.nan_to_num(values.astype(float), nan=NOT_A_TIME).astype(np.int64)
             values = microseconds.view("m8[us]" if column.kind is Kind.DURATION else "M8[us]")
         arrays.append(values)
-    return table, arrays
+    return arrays
 
 
 def _decoded(codes: Array, column: Column) -> Array:

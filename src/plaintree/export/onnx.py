@@ -5,9 +5,8 @@ A leaf of `TreeEnsemble` holds a single number, so it holds its own index into a
 """
 
 import math
-from collections.abc import Sequence
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -16,11 +15,12 @@ from plaintree.arrays import Array, Floats
 from plaintree.errors import PlaintreeError
 from plaintree.export import inputs
 from plaintree.export.model_file.trees import NodeKind, TreeArrays, flattened
-from plaintree.export.outputs import ExportedTarget, distinct_names, targets_of
+from plaintree.export.outputs import ExportedTarget, targets_of
 from plaintree.extras import require
 from plaintree.model.model import Model
 from plaintree.model.output import Output
-from plaintree.table.schema import Column, Kind
+from plaintree.phrases import distinct_names
+from plaintree.table.schema import TIME_KINDS, Column, Kind, Schema
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -39,7 +39,7 @@ class Graph:
     """Nodes and constants, under names that no column has."""
 
     def __init__(self, onnx: Any, taken: list[str]) -> None:
-        self._onnx = onnx
+        self._onnx, self._type = onnx, onnx.helper.np_dtype_to_tensor_dtype
         self._taken = set(taken)
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
@@ -73,19 +73,22 @@ class Graph:
         return name
 
     def cast(self, operand: str, dtype: type) -> str:
-        return self.apply("Cast", operand, to=self._type(dtype))
+        return self.apply("Cast", operand, to=self._type(np.dtype(dtype)))
 
     def declare(self, name: str, dtype: Any, *widths: int, about: str) -> Any:
-        shape = ["rows", *widths]
-        return self._onnx.helper.make_tensor_value_info(name, self._type(dtype), shape, about)
-
-    def _type(self, dtype: Any) -> int:
-        return int(self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+        element = self._type(np.dtype(dtype))
+        return self._onnx.helper.make_tensor_value_info(name, element, ["rows", *widths], about)
 
 
 def to_onnx(model: Model) -> "ModelProto":
     """The graph's outputs are `prediction` and, for classes, `probabilities`."""
-    onnx = require("onnx", "onnx")
+    try:
+        return cast("ModelProto", _as_proto(require("onnx", "onnx"), model))
+    except UnicodeEncodeError as error:
+        raise PlaintreeError(f"ONNX cannot hold {error.object!r}: it is not Unicode.") from None
+
+
+def _as_proto(onnx: Any, model: Model) -> Any:
     columns = model.schema.columns
     if not all(column.name for column in columns):
         raise PlaintreeError("ONNX cannot name an input ''. Give that column a name and fit again.")
@@ -93,16 +96,12 @@ def to_onnx(model: Model) -> "ModelProto":
     # A graph without splits counts the rows by the first input, but needs none of its levels.
     stand_in = ("",) if _input_type(columns[0]) is np.object_ else (0,)
     used = model.used_columns or {0: columns[0].without_values()._replace(levels=stand_in)}
-    features = graph.apply(
-        "Concat", *(_as_feature(graph, column) for column in used.values()), axis=1
-    )
+    features = graph.apply("Concat", *map(partial(_as_feature, graph), used.values()), axis=1)
     values = _combined_values(graph, model, features, list(used))
-    outputs = [
-        each for target in targets_of(model) for each in _results(graph, model, target, values)
-    ]
+    outputs = [out for each in targets_of(model) for out in _results(graph, model, each, values)]
     given = [graph.declare(each.name, _input_type(each), about=_form_of(each)) for each in columns]
     opsets = [onnx.helper.make_opsetid("", 21), onnx.helper.make_opsetid(_ML_DOMAIN, 5)]
-    proto: ModelProto = onnx.helper.make_model(
+    return onnx.helper.make_model(
         onnx.helper.make_graph(graph.nodes, "plaintree", given, outputs, graph.constants),
         opset_imports=opsets,
         ir_version=10,
@@ -110,7 +109,6 @@ def to_onnx(model: Model) -> "ModelProto":
         producer_version=__version__,
         doc_string="\n".join(inputs.header(model, columns, _form_of)),
     )
-    return proto
 
 
 def _combined_values(graph: Graph, model: Model, features: str, used: list[int]) -> str:
@@ -121,9 +119,7 @@ def _combined_values(graph: Graph, model: Model, features: str, used: list[int])
     for index, tree in enumerate(inputs.scratch_trees(model)):
         values = tree.node_values[tree.is_leaf]
         if (size := size + values.nbytes) > _MOST_BYTES:
-            raise PlaintreeError(
-                "This model is past ONNX's limit of 2 GB. Fit fewer or smaller trees."
-            )
+            raise PlaintreeError("The model is past ONNX's 2 GB limit. Fit fewer or smaller trees.")
         leaf_values = graph.apply("Gather", values, graph.apply("Gather", leaves, index, axis=1))
         total = graph.apply("Add", total, leaf_values) if total else leaf_values
     if (divisor := model.output.divisor(len(trees))) > 1:
@@ -187,14 +183,12 @@ def _find_leaves(graph: Graph, model: Model, features: str, used: list[int]) -> 
     # so some unused leaves come first.
     unused = max(tree.max_depth for tree in trees) + 1, 0
     places = np.where(is_leaf, np.cumsum(is_leaf) + unused[0], np.cumsum(~is_leaf)) - 1
-    rights = np.concatenate(
-        [tree.children_right + root for tree, root in zip(trees, roots, strict=True)]
-    )
+    rights = splits + np.concatenate([tree.nodes["skip"] for tree in trees])[splits]
     kinds = arrays.kinds[splits]
     by_levels, flipped = kinds != NodeKind.THRESHOLD, kinds == NodeKind.LEVELS_RIGHT
     # A node's test is true for the low side, or for the side of its listed levels.
-    if_true = np.where(flipped, rights[splits], splits + 1)
-    if_false = np.where(flipped, splits + 1, rights[splits])
+    if_true = np.where(flipped, rights, splits + 1)
+    if_false = np.where(flipped, splits + 1, rights)
     missing_true = arrays.missing_left != flipped
     thresholds = np.zeros(len(splits))
     thresholds[~by_levels] = arrays.thresholds
@@ -243,7 +237,7 @@ def _level_sets(model: Model, arrays: TreeArrays, columns: Array, with_missing: 
 
 def _input_type(column: Column) -> type:
     """np.object_ for text, np.int64 for dates and durations, np.float64 for all else."""
-    if column.kind in inputs.TIME_KINDS:
+    if column.kind in TIME_KINDS:
         return np.int64
     return np.object_ if inputs.holds_text(column) or inputs.exceeds_float64(column) else np.float64
 
@@ -255,7 +249,7 @@ def _missing_texts(column: Column) -> list[str]:
 
 
 def _form_of(column: Column) -> str:
-    if column.kind in inputs.TIME_KINDS:
+    if column.kind in TIME_KINDS:
         since = "" if column.kind is Kind.DURATION else " since 1970" + " in UTC" * column.zoned
         return f"int64 microseconds{since}, and {inputs.NOT_A_TIME} if missing"
     if _input_type(column) is np.object_:
@@ -263,10 +257,10 @@ def _form_of(column: Column) -> str:
     return f"double{', 0 or 1' * (column.kind is Kind.BOOLEAN)}, and NaN if missing"
 
 
-def onnx_inputs(columns: Sequence[Column], arrays: Sequence[Array]) -> dict[str, Array]:
-    """The typed columns of `read_rows` in those forms."""
+def onnx_inputs(data: Any, schema: Schema) -> dict[str, Array]:
+    """Any table's columns in those forms."""
     given: dict[str, Array] = {}
-    for column, array in zip(columns, arrays, strict=True):
+    for column, array in zip(schema.columns, inputs.typed_columns(data, schema), strict=True):
         if _input_type(column) is np.object_:
             missing = _missing_texts(column)[0]
             array = np.array([missing if cell is None else str(cell) for cell in array], object)
@@ -300,7 +294,7 @@ def _as_feature(graph: Graph, column: Column) -> str:
         )
     values = graph.cast(cells, np.float64)
     if not column.is_categorical:
-        is_time = column.kind in inputs.TIME_KINDS
+        is_time = column.kind in TIME_KINDS
         for mark in [inputs.NOT_A_TIME] if is_time else inputs.missing_markers(column)[1]:
             values = graph.apply("Where", graph.apply("Equal", values, float(mark)), np.nan, values)
     return graph.apply("Unsqueeze", values, [1])

@@ -1,6 +1,6 @@
 """The results of every export: a prediction for each output, and a probability for each class."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from plaintree.arrays import Floats
@@ -56,19 +56,3 @@ def result_columns(model: Model, values: Floats, as_column: Callable[[Any], Any]
 def bound_names(targets: list[ExportedTarget]) -> list[str]:
     """The names of each target's prediction interval."""
     return [f"{target.prediction_name}_{end}" for target in targets for end in ("low", "high")]
-
-
-def distinct_names(
-    wanted: Iterable[str], taken: Iterable[str] = (), fold: Callable[[str], str] = str
-) -> list[str]:
-    """The names, with a number added to any that is in use when compared by `fold`."""
-    seen, names = set(map(fold, taken)), []
-    for wish in wanted:
-        name, copies = wish, 1
-        while fold(name) in seen:
-            copies += 1
-            number = f"_{copies}"
-            name = (wish if fold(wish + number).endswith(number) else wish[:12]) + number
-        seen.add(fold(name))
-        names.append(name)
-    return names

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,12 +10,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from plaintree.atomic import replacing
-from plaintree.errors import NotATreeError, PlaintreeError, PlaintreeWarning
+from plaintree.errors import NotATreeError, PlaintreeError, warn
 from plaintree.export import outputs
 from plaintree.inspect.intervals import prediction_intervals
 from plaintree.inspect.survival import survival_chances
 from plaintree.learn.numpy_predictor import NumpyPredictor
 from plaintree.model.model import Model
+from plaintree.phrases import distinct_names
 from plaintree.table.conforming import conform
 
 # A spreadsheet would run text that starts so, unless it is only a signed number.
@@ -57,10 +57,9 @@ def score(
     if times:
         columns += [*survival_chances(model, predictor, table, times).T]
         wanted += [f"survival_{time:.15g}" for time in times]
-    names = outputs.distinct_names(wanted, cells.columns)
+    names = distinct_names(wanted, cells.columns)
     if names[0] != wanted[0]:
-        message = f"The input already has a column {wanted[0]!r}, so the new one is {names[0]!r}."
-        warnings.warn(message, PlaintreeWarning, stacklevel=2)
+        warn(f"The input already has a column {wanted[0]!r}, so the new one is {names[0]!r}.")
     return Scored(cells, pl.DataFrame(dict(zip(names, columns, strict=True))))
 
 

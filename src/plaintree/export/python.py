@@ -7,12 +7,11 @@ from functools import partial
 
 from plaintree.export import inputs
 from plaintree.export.branches import Branches
-from plaintree.export.outputs import ExportedTarget, targets_of
+from plaintree.export.outputs import targets_of
 from plaintree.model.conditions import Condition, LevelSet
 from plaintree.model.model import Model
-from plaintree.model.output import Output
 from plaintree.model.tree import Tree
-from plaintree.table.schema import Column, Level
+from plaintree.table.schema import TIME_KINDS, Column, Level
 from plaintree.views.numerals import quantity
 
 _DOCSTRING = '''\
@@ -71,32 +70,21 @@ def predict_proba(row):
     shares = iter(_values(row))
     return [[next(shares) for _ in classes] for classes in CLASSES]'''
 
-_TREE_VALUES = """\
-def _values(row):
-    return list(_tree(_read(row)))"""
-
-_ENSEMBLE_VALUES = """\
+_TOTALS = """\
 def _values(row):
     cells = _read(row)
     totals = _TREES[0](cells)
     for tree in _TREES[1:]:
-        totals = [total + part for total, part in zip(totals, tree(cells))]
-    return {result}"""
+        totals = [total + part for total, part in zip(totals, tree(cells))]"""
 
 # The inverse of each link, for a sum of trees.
 _LINKS = {
-    "identity": "    return scores",
-    "log": "    return [math.exp(score) for score in scores]",
-    "logit": "    return [1 / (1 + math.exp(-score)) for score in scores]",
-    "softmax": """\
-    odds = [math.exp(score - max(scores)) for score in scores]
+    "identity": "return scores",
+    "log": "return [math.exp(score) for score in scores]",
+    "logit": "return [1 / (1 + math.exp(-score)) for score in scores]",
+    "softmax": """odds = [math.exp(score - max(scores)) for score in scores]
     return [each / sum(odds) for each in odds]""",
 }
-
-_FINISH = """\
-def _finish(totals):
-    scores = [total + base for total, base in zip(totals, {base})]
-"""
 
 _READ = """\
 def _read(row):
@@ -152,7 +140,7 @@ def _time(cell, missing=()):
 
 def to_python(model: Model) -> str:
     """The module's source, with `predict(row)` and, for classes, `predict_proba(row)`."""
-    targets, used = targets_of(model), model.used_columns.values()
+    used = model.used_columns.values()
     calls = {column.name: _reading(column, model.schema.inferred) for column in used}
     readers = dict.fromkeys(call.partition("(")[0] for call in calls.values())
     header = inputs.header(model, used, inputs.type_in_words)
@@ -161,15 +149,14 @@ def to_python(model: Model) -> str:
     top += ["from datetime import datetime, timedelta"] * ("_time" in readers)
     top.append(f"COLUMNS = {[column.name for column in model.schema.columns]!r}")
     if model.task.has_classes:
-        labels = [target.labels for target in targets]
+        labels = [target.labels for target in targets_of(model)]
         top[-1] += f"\nCLASSES = {labels if labels[1:] else labels[0]!r}"
 
     numbers = range(1, len(model.trees) + 1)
     names = [f"_tree_{number}" for number in numbers] if model.is_ensemble else ["_tree"]
-    trees = map(partial(_function, model, targets), names, inputs.scratch_trees(model))
+    trees = map(partial(_function, model), names, inputs.scratch_trees(model))
     cells = (f"        {name!r}: {call}," for name, call in calls.items())
-    blocks = ["\n\n".join(top), _public_functions(model), *trees]
-    blocks += _combination(model.output, names) if model.is_ensemble else [_TREE_VALUES]
+    blocks = ["\n\n".join(top), _public_functions(model), *trees, *_combination(model, names)]
     blocks += ["\n".join([_READ, *cells, "    }"]), *(_READERS[name] for name in readers)]
     return "\n\n\n".join([*blocks, _IS_MISSING]) + "\n"
 
@@ -184,12 +171,15 @@ def _public_functions(model: Model) -> str:
     return rule + _PROBABILITIES
 
 
-def _combination(output: Output, names: list[str]) -> list[str]:
-    """The list of an ensemble's trees, and the functions that combine their values."""
-    mean = f"[total / {output.divisor(len(names))} for total in totals]"
-    values = _ENSEMBLE_VALUES.format(result="_finish(totals)" if output.base else mean)
-    finish = (_FINISH + _LINKS[output.link]).format(base=[*output.base])
-    return [f"_TREES = [{', '.join(names)}]", values, *[finish] * bool(output.base)]
+def _combination(model: Model, names: list[str]) -> list[str]:
+    """The function that combines the values of the trees with these names."""
+    if not model.is_ensemble:
+        return ["def _values(row):\n    return list(_tree(_read(row)))"]
+    ending = [f"return [total / {len(names)} for total in totals]"]
+    if base := list(model.output.base):
+        scores = f"scores = [total + base for total, base in zip(totals, {base})]"
+        ending = [scores, _LINKS[model.output.link]]
+    return [f"_TREES = [{', '.join(names)}]", "\n    ".join([_TOTALS, *ending])]
 
 
 def _reading(column: Column, loose: bool) -> str:
@@ -200,7 +190,7 @@ def _reading(column: Column, loose: bool) -> str:
         pairs = (f"{text!r}: {_literal(level)}" for text, level in spellings.items())
         arguments += [f"{{{', '.join(pairs)}}}"] * bool(spellings)
     else:
-        reader = "_time" if column.kind in inputs.TIME_KINDS else "_number"
+        reader = "_time" if column.kind in TIME_KINDS else "_number"
         words, numbers = inputs.missing_markers(column)
         if marks := [*filter(None, words), *numbers]:
             arguments.append(repr(marks))
@@ -218,10 +208,8 @@ def _spellings(column: Column, loose: bool) -> tuple[str, dict[str, Level | None
     if loose:
         vocabulary.add_spellings(loose)
         reader = "_word" if vocabulary.fold() else reader
-    levels = {
-        text: None if math.isnan(code) else column.levels[int(code)]
-        for text, code in vocabulary.codes.items()
-    }
+    pairs = vocabulary.codes.items()
+    levels = {text: None if math.isnan(code) else column.levels[int(code)] for text, code in pairs}
     return reader, {text: level for text, level in levels.items() if level != text}
 
 
@@ -229,11 +217,11 @@ def _literal(value: Level | None) -> str:
     return f'float("{value}")' if isinstance(value, float) and math.isinf(value) else repr(value)
 
 
-def _function(model: Model, targets: list[ExportedTarget], name: str, tree: Tree) -> str:
+def _function(model: Model, name: str, tree: Tree) -> str:
     values = tree.node_values[tree.is_leaf]
     returns = list(map(repr, values.tolist()))
-    if model.task.has_classes and not (targets[1:] or model.is_sum):
-        remarks = [f"  # {label!r}" for label in targets[0].labels]
+    if len(model.schema.class_counts) == 1 and not model.is_sum:
+        remarks = [f"  # {label!r}" for label in targets_of(model)[0].labels]
         classes = model.output.decide(values)[:, 0].tolist()
         returns = [text + remarks[index] for text, index in zip(returns, classes, strict=True)]
     lines = [f"def {name}(row):"]
@@ -257,7 +245,7 @@ def _if_line(columns: tuple[Column, ...], branch: Condition) -> str:
         return f"if {cell} {'not ' * branch.negated}in {listed}:"
     is_low = branch.low == -math.inf
     cut = branch.high if is_low else branch.low
-    remarks = [quantity(column, cut)] if column.kind in inputs.TIME_KINDS and cut < math.inf else []
+    remarks = [quantity(column, cut)] if column.kind in TIME_KINDS and cut < math.inf else []
     limit = _literal(cut)
     if branch.missing:
         test = f"not {cell} {'>' if is_low else '<='} {limit}"

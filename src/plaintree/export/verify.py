@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from plaintree import progress
 from plaintree.arrays import Array
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import DataError, PlaintreeError
-from plaintree.export.inputs import read_rows
+from plaintree.export.inputs import typed_columns
 from plaintree.export.onnx import onnx_inputs, to_onnx
 from plaintree.export.outputs import result_columns
 from plaintree.export.python import to_python
@@ -27,7 +27,7 @@ from plaintree.export.sql.query import to_sql
 from plaintree.extras import require
 from plaintree.model.model import Model
 from plaintree.phrases import counted
-from plaintree.table.conforming import Reader
+from plaintree.table.conforming import Reader, conform
 from plaintree.table.files.formats import read_raw
 from plaintree.table.files.meaning.by_schema import SchemaReader
 from plaintree.table.files.options import Options
@@ -35,6 +35,8 @@ from plaintree.table.files.raw import RawTable, joined
 from plaintree.table.schema import Column, Kind
 from plaintree.table.sources import is_path
 from plaintree.table.table import Table
+
+_Results: TypeAlias = Iterable[tuple[Table, list[Array]]]  # batches of rows, with their results
 
 _BATCH_ROWS = 50_000
 _SHOWN = 5
@@ -92,11 +94,12 @@ def verify(
             f"{engine} needs a server, so its query cannot be run on a file or a frame. In Python, "
             "give `verify` a DB-API connection to it and table=."
         )
-    rows = _load(model, data, reading, tidy=to == "onnx")  # as `onnx_inputs` does
+    data, file = _read_file(model, data, reading) if is_path(data) else (data, None)
+    rows = conform(data, model.schema)
     progress.report(f"Running the export in {engine}")
     with _reporting_failure(engine):
-        found = _IN_PROCESS[engine](model, rows) if rows.table.n_rows else []
-    return _compare(model, engine, [(rows.table, found)] if found else [])
+        batches = [(rows, _IN_PROCESS[engine](model, data, file))] if rows.n_rows else []
+    return _compare(model, engine, batches)
 
 
 def _dialect_of(connection: Any) -> Dialect:
@@ -107,9 +110,7 @@ def _dialect_of(connection: Any) -> Dialect:
     raise PlaintreeError(f"Name the connection's dialect: one of {', '.join(DIALECTS)}.")
 
 
-def _compare(
-    model: Model, engine: str, batches: Iterable[tuple[Table, list[Array]]]
-) -> Verification:
+def _compare(model: Model, engine: str, batches: _Results) -> Verification:
     n_rows, mismatches = 0, []
     for table, found in batches:
         values = predictor_of(model).predict(table)
@@ -132,22 +133,14 @@ def _differs(expected: Array, found: Array) -> Array:
     return np.asarray(~near)
 
 
-class _Rows(NamedTuple):
-    table: Table  # as the model reads them
-    cells: list[Array]  # as typed columns
-    file: RawTable | None  # as their file holds them, which is what an engine would load
-
-
-def _load(model: Model, data: Any, reading: dict[str, Any], tidy: bool) -> _Rows:
-    if not is_path(data):
-        return _Rows(*read_rows(data, model.schema, tidy), None)
+def _read_file(model: Model, path: Any, reading: dict[str, Any]) -> tuple[pl.DataFrame, RawTable]:
+    """The rows with the model's types, and as the file holds them, which an engine would load."""
     options = Options(schema=model.schema, **reading)
-    file = joined(list(read_raw(data, options, whole=True)))
+    file = joined(list(read_raw(path, options, whole=True)))
     frame = SchemaReader(model.schema, options)(file)
     if not model.schema.named:
         file.frame.columns = frame.columns
-    file = file._replace(frame=file.frame.drop(file.unsplittable))
-    return _Rows(*read_rows(frame, model.schema), file)
+    return frame, file._replace(frame=file.frame.drop(file.unsplittable))
 
 
 @contextmanager
@@ -164,9 +157,7 @@ def _reporting_failure(engine: str) -> Iterator[None]:
         ) from error
 
 
-def _in_database(
-    model: Model, connection: Any, sql: Dialect, table: str | Sequence[str]
-) -> Iterator[tuple[Table, list[Array]]]:
+def _in_database(model: Model, connection: Any, sql: Dialect, table: Sequence[str]) -> _Results:
     """Batches of the table's rows with their results, from one SELECT and no other statement."""
     used, columns = model.used_columns, enumerate(model.schema.columns)
     marked = tuple(column._replace(unused=index not in used) for index, column in columns)
@@ -174,21 +165,14 @@ def _in_database(
     kept = _read_by(model).values()
     query = to_sql(model, sql.name, table, [column.name for column in kept])
     # DuckDB's cursor is another session, without the user's temporary tables and settings.
-    is_duckdb = sql is DIALECTS["duckdb"]
-    with (
-        _reporting_failure(sql.name),
-        nullcontext(connection) if is_duckdb else closing(connection.cursor()) as cursor,
-    ):
+    session = nullcontext if sql is DIALECTS["duckdb"] else lambda own: closing(own.cursor())
+    with _reporting_failure(sql.name), session(connection) as cursor:
         cursor.execute(query)
         while batch := cursor.fetchmany(_BATCH_ROWS):
             results = _by_column([row.values() if isinstance(row, dict) else row for row in batch])
             types = [str(each[1]) for each in cursor.description[-len(kept) :]]
-            cells = {
-                column.name: [_fetched(column, cell, type_name) for cell in values]
-                for column, values, type_name in zip(
-                    kept, results[-len(kept) :], types, strict=True
-                )
-            }
+            stored = zip(kept, results[-len(kept) :], types, strict=True)
+            cells = {c.name: [_fetched(c, cell, type_) for cell in own] for c, own, type_ in stored}
             yield reader.read(cells), results[: -len(kept)]
 
 
@@ -211,38 +195,35 @@ def _read_by(model: Model) -> dict[int, Column]:
     return model.used_columns or {0: model.schema.columns[0]}
 
 
-def _python_cells(model: Model, rows: _Rows) -> dict[str, list[Any]]:
+def _python_cells(model: Model, data: Any, file: RawTable | None) -> dict[str, list[Any]]:
     """By column. Those of a text file are all text, as `csv` and SQLite's `.import` give them."""
-    if file := rows.file:
+    if file:
         frame = file.frame if file.is_typed or file.has_header is None else file.frame.fill_null("")
         return frame.to_dict(as_series=False)
-    return {
-        column.name: [_fetched(column, cell) for cell in rows.cells[index].tolist()]
-        for index, column in _read_by(model).items()
-    }
+    arrays, used = typed_columns(data, model.schema, tidy=False), _read_by(model).items()
+    return {c.name: [_fetched(c, cell) for cell in arrays[index].tolist()] for index, c in used}
 
 
-def _in_duckdb(model: Model, rows: _Rows) -> list[Array]:
+def _in_duckdb(model: Model, data: Any, file: RawTable | None) -> list[Array]:
     import duckdb
 
-    frame = rows.file.frame if rows.file else pl.DataFrame(_python_cells(model, rows), strict=False)
+    frame = file.frame if file else pl.DataFrame(_python_cells(model, data, file), strict=False)
     with TemporaryDirectory() as folder, duckdb.connect() as connection:
         path = str(Path(folder, "rows"))
-        if rows.file and not rows.file.is_typed:  # DuckDB infers the types, as from the file itself
+        if file and not file.is_typed:  # DuckDB infers the types, as from the file itself
             frame.write_csv(path)
-            loaded = connection.read_csv(path, header=True, sep=",", quotechar='"')
+            connection.read_csv(path, header=True, sep=",", quotechar='"').create("data")
         else:
             # Parquet has no durations, but the query reads them from text.
             micros = pl.col(pl.Duration).dt.total_microseconds().cast(pl.String)
             frame.with_columns(micros + " microseconds").write_parquet(path)
-            loaded = connection.read_parquet(path)
-        loaded.create("data")
+            connection.read_parquet(path).create("data")
         results = connection.execute(to_sql(model, "duckdb", keep=())).fetchnumpy()
         return list(map(np.asarray, results.values()))
 
 
-def _in_sqlite(model: Model, rows: _Rows) -> list[Array]:
-    cells = _python_cells(model, rows)
+def _in_sqlite(model: Model, data: Any, file: RawTable | None) -> list[Array]:
+    cells = _python_cells(model, data, file)
     with closing(sqlite3.connect(":memory:")) as connection:
         names = ", ".join(map(DIALECTS["sqlite"].identifier, cells))
         connection.execute(f"CREATE TABLE data ({names})")
@@ -257,19 +238,19 @@ def _as_sqlite_holds(cell: Any) -> Any:
     return str(cell) if isinstance(cell, dt.date | dt.time | Decimal) else cell
 
 
-def _in_onnx_runtime(model: Model, rows: _Rows) -> list[Array]:
+def _in_onnx_runtime(model: Model, data: Any, file: RawTable | None) -> list[Array]:
     graph = to_onnx(model).SerializeToString()
     runtime = require("onnxruntime", "onnx")
     session = runtime.InferenceSession(graph, providers=["CPUExecutionProvider"])
-    outputs = session.run(None, onnx_inputs(model.schema.columns, rows.cells))
+    outputs = session.run(None, onnx_inputs(data, model.schema))
     predictions = [output for output in outputs if output.ndim == 1]
     return predictions + [shares for output in outputs if output.ndim == 2 for shares in output.T]
 
 
-def _in_python(model: Model, rows: _Rows) -> list[Array]:
+def _in_python(model: Model, data: Any, file: RawTable | None) -> list[Array]:
     module: dict[str, Any] = {}
     exec(to_python(model), module)
-    columns = _python_cells(model, rows)
+    columns = _python_cells(model, data, file)
     several, results = len(model.schema.outputs) > 1, []
     for values in zip(*columns.values(), strict=True):
         row = dict(zip(columns, values, strict=True))

@@ -39,8 +39,8 @@ def with_unused_columns(source: Source, schema: Schema) -> Schema:
         if not column.unused or (by_name and column.name not in (source.names or ())):
             continue
         if column.kind is Kind.CATEGORY and not column.levels:
-            part = source.parts[source.find(column.name) if by_name else index]
-            column = _with_levels(column, as_category(source.read(part)), schema.inferred)
+            cells = as_category(source.cells(column.name if by_name else index))
+            column = _with_levels(column, cells, schema.inferred)
         columns[index] = column._replace(unused=False)
     return schema._replace(columns=tuple(columns))
 
@@ -81,27 +81,23 @@ class Reader:
         return readers
 
     @cached_property
-    def _has_pandas_marks(self) -> bool:
-        return any(_MISSING_IN_PANDAS.intersection(column.levels) for column in self._columns)
+    def _takes_frame_rows(self) -> bool:
+        """Whether a frame of one row can be read as a dict, with no warning to give."""
+        has_marks = any(_MISSING_IN_PANDAS.intersection(each.levels) for each in self._columns)
+        return self._schema.named and not has_marks
 
     def read(self, data: Any, n_jobs: int | None = None) -> Table:
         is_matrix = type(data) is np.ndarray and data.shape[1:] == (len(self._columns),)
         if is_matrix and self._all_numbers and data.dtype.kind in "biuf":
             return Table(self._columns, data, len(data))
-        if (row := self._read_quickly(data)) is not None:
-            return Table(self._columns, row, 1)
+        row = data if type(data) is dict else single_row(data) if self._takes_frame_rows else None
+        if row is not None and (cells := self._read_plain_row(row)) is not None:
+            return Table(self._columns, cells, 1)
         source = open_source(data, schema=self._schema)
         places = self._match_columns(source, type(data) is dict)
         if source.matrix is not None and self._all_numbers:
             return Table(self._columns, source.matrix, source.n_rows)
         return Table(self._columns, self._read_columns(source.pick(places), n_jobs), source.n_rows)
-
-    def _read_quickly(self, data: Any) -> Array | None:
-        """Fast path for a single simple row."""
-        if type(data) is dict:
-            return self._read_plain_row(data)
-        row = single_row(data) if self._schema.named and not self._has_pandas_marks else None
-        return self._read_plain_row(row) if row else None
 
     def _read_columns(self, source: Source, n_jobs: int | None) -> list[Array]:
         """An array for each of the model's columns, from a source of the used ones."""
@@ -133,7 +129,7 @@ class Reader:
         return codes, _describe_unseen(column, levels) if levels else ""
 
     def _read_plain_row(self, row: dict[Any, Any]) -> Array | None:
-        """None unless every cell is a plain number or a known level."""
+        """The fast path for one row. None unless every cell is a plain number or a known level."""
         cells = [np.nan] * len(self._columns)
         try:
             for index, name, codes in self._cell_readers:

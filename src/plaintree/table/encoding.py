@@ -92,10 +92,9 @@ def _from_matrix(source: Source, booleans: bool) -> Table:
     matrix = source.matrix
     kind = from_array(np.empty(0, matrix.dtype)).kind
     kind = Kind.NUMBER if kind is Kind.BOOLEAN and not booleans else kind
-    columns = _positional_columns(matrix.shape[1], kind)
     if _may_round(matrix if isinstance(matrix, np.ndarray) else matrix.data):
         source.map(lambda _, cells: _check_precision(cells))
-    return Table(columns, matrix, source.n_rows)
+    return Table(_positional_columns(matrix.shape[1], kind), matrix, source.n_rows)
 
 
 def _wanted_categories(features: Any, source: Source) -> list[bool] | None:
@@ -141,17 +140,13 @@ def _check_precision(cells: Cells) -> None:
         return
     values = cells.values[cells.present()]
     exact = values if cells.exact is None else cells.exact
-    is_small = cells.exact is not None and np.abs(values).max(initial=0) < 2**53
-    if is_small and not _has_nanoseconds(exact):
+    kind = exact.dtype.kind
+    is_fine = kind in "Mm" and not np.can_cast(exact.dtype, f"{kind}8[us]")
+    has_nanoseconds = is_fine and (exact.view(np.int64) % 1000).any()
+    if cells.exact is not None and np.abs(values).max(initial=0) < 2**53 and not has_nanoseconds:
         return
     if len(np.unique(exact)) > len(np.unique(values.astype(np.float64))):
         remedy = "Subtract a common offset, or name it in categorical_features."
-        if exact.dtype.kind in "Mm":
+        if kind in "Mm":
             remedy = "Round the times to microseconds or coarser, or give them as offsets."
         raise CellError(f"holds distinct values too close for a 64-bit float. {remedy}")
-
-
-def _has_nanoseconds(values: Array) -> bool:
-    kind = values.dtype.kind
-    is_fine = kind in "Mm" and not np.can_cast(values.dtype, f"{kind}8[us]")
-    return is_fine and bool((values.view(np.int64) % 1000).any())

@@ -8,12 +8,12 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError, ParameterError
 from plaintree.phrases import some
-from plaintree.table.cells import CellError, Cells, as_level, in_row
+from plaintree.table.cells import Cells, as_level, in_row
 from plaintree.table.levels import LevelFinder, as_category, sort_levels
 from plaintree.table.schema import Column, Kind, Level, Spelling, Target
 from plaintree.table.screening import is_answered
 from plaintree.table.sources import Source
-from plaintree.table.targets import as_finite_numbers
+from plaintree.table.targets import column_numbers
 
 _EVENT = re.compile(r"dead|died|death|deceased|event|fail(ed|ure)|churn(ed)?|left|cancell?ed")
 _CENSORED = re.compile(r"alive|living|survived|cens(or(ed)?)?|active|stayed|retained|no event")
@@ -27,8 +27,7 @@ def describe_target(source: Source, exposure: str | None, event: str | None, lab
     column = Column(other, spelling=source.spellings.get(other, Spelling()))
     if exposure:
         return target._replace(exposure=column)
-    cells = source.read(source.parts[source.find(other)])
-    codes, levels = sort_levels(cells._replace(ordered=False))
+    codes, levels = sort_levels(source.cells(other)._replace(ordered=False))
     if len(levels) > 2:
         odd = np.bincount(codes[codes >= 0].astype(int)).argmin()
         raise DataError(
@@ -70,8 +69,7 @@ def read_events(
     """
     column = target.exposure or target.event
     assert column is not None
-    cells = source.read(source.parts[source.find(column.name)])
-    if cells.kind is Kind.CATEGORY:
+    if (cells := source.cells(column.name)).kind is Kind.CATEGORY:
         from plaintree.table.text import parse_text
 
         cells = parse_text(cells, column)
@@ -97,9 +95,4 @@ def read_events(
 def known_numbers(cells: Cells, name: str) -> Floats:
     """A column of numbers, with NaN where one is missing."""
     is_known = is_answered(cells)
-    filled = np.where(is_known, cells.values, cells.values[is_known.argmax()])
-    try:
-        numbers = as_finite_numbers(cells._replace(values=filled)) if is_known.any() else filled
-    except CellError as error:
-        raise error.of(f"The column {name!r}") from None
-    return np.where(is_known, numbers, np.nan)
+    return np.where(is_known, column_numbers(cells, f"The column {name!r}", is_known), np.nan)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from numbers import Integral
-from typing import NamedTuple, NoReturn, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -33,7 +33,9 @@ class Kind(StrEnum):
     CATEGORY = "category"  # the level's index; len(levels) for an unseen level
 
 
-_NARROWER = {Kind.NUMBER: {Kind.FLOAT32, Kind.INTEGER}, Kind.DATETIME: {Kind.DATE}}
+DATE_KINDS = Kind.DATE, Kind.DATETIME
+TIME_KINDS = *DATE_KINDS, Kind.DURATION
+_WIDER = {Kind.FLOAT32: Kind.NUMBER, Kind.INTEGER: Kind.NUMBER, Kind.DATE: Kind.DATETIME}
 
 
 class Spelling(NamedTuple):
@@ -46,6 +48,9 @@ class Spelling(NamedTuple):
     missing: tuple[str, ...] = ()  # texts that were read as missing
     form: str = ""  # the format of numbers or dates, unless plain: "1.234,5" or "%d/%m/%Y"
     encoding: str = ""  # the file's, unless that was UTF-8
+
+    def with_missing(self, *marks: str) -> "Spelling":
+        return self._replace(missing=tuple(sorted({*self.missing, *marks})))
 
 
 def numbers_among(marks: Iterable[str]) -> list[float]:
@@ -137,32 +142,25 @@ def column_indices(columns: Sequence[Column], chosen: Iterable[object]) -> list[
 def merge_schemas(first: Schema, second: Schema) -> Schema:
     """The common schema of two fits of one forest. Their columns and classes must agree."""
 
-    def refuse(difference: str) -> NoReturn:
-        raise DataError(
-            f"Trees can only join a forest that reads the same table, but {difference}. "
-            "Fit a new forest on all the rows."
-        )
+    def require(holds: bool, difference: str) -> None:
+        if not holds:
+            rule = "Trees can only join a forest that reads the same table"
+            raise DataError(f"{rule}, but {difference}. Fit a new forest on all the rows.")
 
     def merge(old: Column, new: Column) -> Column:
         if (old.unused or new.unused) and old.name == new.name:
             return new if old.unused else old
-        kinds = {old.kind, new.kind}
-        wide = Kind.DATETIME if kinds & {Kind.DATE, Kind.DATETIME} else Kind.NUMBER
-        comparable = len(kinds) == 1 or kinds <= _NARROWER[wide] | {wide}
-        if (first.named and second.named and old.name != new.name) or not comparable:
-            refuse(f"column {old.name!r} has another name or type")
-        if old.levels != new.levels:
-            refuse(f"column {old.name!r} has other levels")
-        return old._replace(
-            kind=old.kind if len(kinds) == 1 else wide,
-            has_missing=old.has_missing or new.has_missing,
-            low=float(np.fmin(old.low, new.low)),
-            high=float(np.fmax(old.high, new.high)),
-        )
+        wide, other = (_WIDER.get(each.kind, each.kind) for each in (old, new))
+        is_same = old.name == new.name or not (first.named and second.named)
+        require(is_same and wide is other, f"column {old.name!r} has another name or type")
+        require(old.levels == new.levels, f"column {old.name!r} has other levels")
+        kind = old.kind if old.kind is new.kind else wide
+        low, high = float(np.fmin(old.low, new.low)), float(np.fmax(old.high, new.high))
+        has_missing = old.has_missing or new.has_missing
+        return old._replace(kind=kind, has_missing=has_missing, low=low, high=high)
 
-    if (len(first.columns), len(first.outputs)) != (len(second.columns), len(second.outputs)):
-        refuse("the number of columns or outputs differs")
-    for old, new in zip(first.outputs, second.outputs, strict=True):
-        if np.asarray(old.classes).tolist() != np.asarray(new.classes).tolist():
-            refuse("the classes differ")
+    sizes = {(len(each.columns), len(each.outputs)) for each in (first, second)}
+    require(len(sizes) == 1, "the number of columns or outputs differs")
+    classes = [[np.asarray(y.classes).tolist() for y in each.outputs] for each in (first, second)]
+    require(classes[0] == classes[1], "the classes differ")
     return first._replace(columns=tuple(map(merge, first.columns, second.columns)))

@@ -74,10 +74,9 @@ def _open_frame(frame: Any, target: Any, ignore: list[str]) -> Source:
         )
     if name not in names and not isinstance(target, str) and 0 < abs(int(target)) <= len(names):
         name = names[int(target) - (int(target) > 0)]
-    if source.find(name) in (unwanted := set(map(source.find, ignore))):
+    if source.find(name) in set(map(source.find, ignore)):
         raise ParameterError(f"{name!r} is the target, and cannot be ignored.")
-    wanted = [index for index in range(len(names)) if index not in unwanted]
-    return source.pick(wanted)._replace(target=name)
+    return without(source, ignore)._replace(target=name)
 
 
 def _with_inferred_types(
@@ -161,7 +160,7 @@ def screen(
 
 
 def by_name(source: Source) -> dict[str, Cells]:
-    return {name: source.read(source.parts[at]) for at, name in enumerate(source.names or ())}
+    return {name: source.cells(at) for at, name in enumerate(source.names or ())}
 
 
 def without(source: Source, names: Sequence[str]) -> Source:
@@ -182,7 +181,9 @@ def is_answered(target: Cells) -> Array:
 def _drop_useless(columns: Source, target: Cells, keep: Sequence[str]) -> tuple[Source, list[str]]:
     """Drop the empty, constant and id columns. Also returns notes that name them."""
     names, n_rows = columns.names or [], columns.n_rows
-    index_name = _saved_index(names)
+    # pandas and R save row numbers as a first column, which is the only unnamed one.
+    unnamed = [name for name in names if re.fullmatch(r"column_\d+", name)]
+    index_name = names[0] if len(names) > 1 and unnamed == [names[0]] else None
 
     @cache
     def count_originals() -> int:
@@ -233,11 +234,8 @@ def _why_constant(cells: Cells) -> str:
     """Returns "empty" or "constant" for a column that does not vary, and "" otherwise."""
     if not (known := cells.present()).any():
         return "empty"
-    is_text = cells.kind is Kind.CATEGORY
-    varies = _count_distinct(cells) > 1 if is_text else (cells.values != cells.values[0]).any()
-    if known.all() and not varies and (cells.exact is None or len(np.unique(cells.exact)) == 1):
-        return "constant"
-    return ""
+    varies = cells.kind is not Kind.CATEGORY and (cells.values != cells.values[0]).any()
+    return "constant" if known.all() and not varies and _count_distinct(cells) == 1 else ""
 
 
 def is_named_as_id(name: str) -> bool:
@@ -245,16 +243,9 @@ def is_named_as_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(" ".join(words).lower()))
 
 
-def _saved_index(names: Sequence[str]) -> str | None:
-    """The first column, if it is the only unnamed one: pandas and R save row numbers that way."""
-    unnamed = [name for name in names if re.fullmatch(r"column_\d+", name)]
-    return names[0] if len(names) > 1 and unnamed == [names[0]] else None
-
-
 def is_whole_column(cells: Cells) -> bool:
-    if cells.kind not in (Kind.NUMBER, Kind.FLOAT32, Kind.INTEGER):
-        return False
-    return not (np.abs(cells.values - np.floor(cells.values)) > 0).any()
+    is_numeric = cells.kind in (Kind.NUMBER, Kind.FLOAT32, Kind.INTEGER)
+    return is_numeric and not (np.abs(cells.values - np.floor(cells.values)) > 0).any()
 
 
 def _count_distinct(cells: Cells) -> int:

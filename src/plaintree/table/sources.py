@@ -49,6 +49,10 @@ class Source(NamedTuple):
             raise DataError(f"Several columns of {self.origin} are named {name!r}. Rename them.")
         return self.names.index(name)
 
+    def cells(self, column: str | int) -> Cells:
+        """Convert the column with this name or index."""
+        return self.read(self.parts[self.find(column) if isinstance(column, str) else column])
+
     def check_names(self) -> None:
         """Raise if two columns have one name."""
         if self.names and len(set(self.names)) < len(self.names):
@@ -145,14 +149,14 @@ def open_source(data: Any, target: str | None = None, schema: Schema | None = No
     )
 
 
-def single_row(data: Any) -> dict[Any, Any]:
-    """The cells of a one-row frame, by column name. Empty for any other table."""
+def single_row(data: Any) -> dict[Any, Any] | None:
+    """The cells of a one-row frame, by column name. None for any other table."""
     if is_a(data, "polars", "DataFrame") and data.height == 1:
         return dict(data.row(0, named=True))
     if is_a(data, "pandas", "DataFrame") and len(data) == 1 and data.columns.is_unique:
         source = _from_pandas(data)
         return {name: part[0] for name, part in zip(source.names or (), source.parts, strict=False)}
-    return {}
+    return None
 
 
 def read_column(column: Any) -> Cells:
@@ -256,12 +260,10 @@ def _from_mapping(data: Mapping[Any, Any]) -> Source:
 
 
 def _from_rows(rows: Sequence[Any], one_row: bool) -> Source:
-    if one_row and hasattr(rows, "_fields"):
+    if one_row and (hasattr(rows, "_fields") or (rows and is_single_value(rows[0]))):
         rows = [rows]
     if not rows or is_single_value(rows[0]):
-        if not (rows and one_row):
-            raise _shape_error((len(rows),))
-        rows = [rows]
+        raise _shape_error((len(rows),))
     if hasattr(rows[0], "keys"):
         keys = list(dict.fromkeys(key for row in rows for key in row.keys()))  # noqa: SIM118
         parts: list[Any] = [[row.get(key) for row in rows] for key in keys]

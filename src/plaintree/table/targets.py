@@ -45,9 +45,8 @@ def separate(data: Any, y: Any, schema: Schema | None = None) -> tuple[Source, S
 
 def _check_index(data: Any, y: Any) -> None:
     """Warn if two pandas objects have the same index labels in different orders."""
-    if not all(is_a(each, "pandas.core.generic", "NDFrame") for each in (data, y)):
-        return
-    if not data.index.equals(y.index) and Counter(data.index) == Counter(y.index):
+    are_pandas = all(is_a(each, "pandas.core.generic", "NDFrame") for each in (data, y))
+    if are_pandas and not data.index.equals(y.index) and Counter(data.index) == Counter(y.index):
         warn(
             "X and y have the same index labels in different orders, and their rows are paired by "
             "position. Pass `y.loc[X.index]` to pair them by label, or `y.to_numpy()` if this is "
@@ -76,7 +75,7 @@ def encode_targets(source: Source, classify: bool) -> tuple[tuple[Target, ...], 
     def encode(index: int, cells: Cells) -> tuple[Target, Array]:
         spelling = source.spellings.get(names[index], Spelling())
         if not classify:
-            return Target(names[index], None, spelling), as_finite_numbers(cells)
+            return Target(names[index], None, spelling), _as_numbers(cells)
         codes, classes = _as_classes(cells, source.parts[index])
         return Target(names[index], classes, spelling), codes.astype(np.uint32)
 
@@ -91,7 +90,7 @@ def conform_targets(source: Source, outputs: Sequence[Target], strict: bool = Tr
 
     def conform(index: int, cells: Cells) -> Array:
         if (classes := outputs[index].classes) is None:
-            return as_finite_numbers(cells)
+            return _as_numbers(cells)
         cells = as_category(cells)
         codes = LevelFinder(classes.tolist(), outputs[index].spelling).encode(cells, len(classes))
         _check_finite(codes)
@@ -159,14 +158,17 @@ def _check_not_times(cells: Cells) -> None:
         raise CellError("holds dates or durations. Turn them into numbers, such as days, or text.")
 
 
-def as_finite_numbers(cells: Cells) -> Floats:
-    """The column as float64. Raises unless every row holds a finite number."""
+def _as_numbers(cells: Cells, rows: Array | slice = slice(None)) -> Floats:
+    """The column as float64. These rows must hold finite numbers, and the others become 0."""
     _check_not_times(cells)
-    values = cells.values
+    values, numbers = cells.values, np.zeros(len(cells.values))
     if cells.kind is Kind.CATEGORY:
-        values = parse_levels(cells, float, "where a number is needed.")
-    _check_finite(values)
-    return np.array(values, np.float64)
+        codes, advice = np.full(len(values), -1), "where a number is needed."
+        codes[rows] = values[rows]
+        values = parse_levels(cells._replace(values=codes, all_used=False), float, advice)
+    numbers[rows] = values[rows]
+    _check_finite(numbers)
+    return numbers
 
 
 def _as_classes(cells: Cells, given: Any) -> tuple[Array, Array]:
@@ -218,23 +220,23 @@ def encode_weights(weights: Any, n_rows: int) -> Floats | None:
 
 def column_weights(source: Source, name: str, rows: Array | None = None) -> Floats:
     """The weights in a column. Only those of these rows must be valid; the others are 0."""
-    cells = source.read(source.parts[source.find(name)])
-    if cells.kind is Kind.CATEGORY:
+    if (cells := source.cells(name)).kind is Kind.CATEGORY:
         from plaintree.table.text import infer_text
 
         cells = infer_text({name: cells})[0][name]
-    if rows is not None:
-        values = np.zeros_like(cells.values)
-        values[rows] = cells.values[rows]
-        cells = cells._replace(values=values)
-    return _as_weights(cells, f"The weights column {name!r}")
+    return _as_weights(cells, f"The weights column {name!r}", rows)
 
 
-def _as_weights(cells: Cells, subject: str) -> Floats:
+def column_numbers(cells: Cells, subject: str, rows: Array | None = None) -> Floats:
+    """The finite numbers in these rows, and 0 in the others. Errors start with `subject`."""
     try:
-        amounts = as_finite_numbers(cells)
+        return _as_numbers(cells, slice(None) if rows is None else rows)
     except CellError as error:
         raise error.of(subject) from None
+
+
+def _as_weights(cells: Cells, subject: str, rows: Array | None = None) -> Floats:
+    amounts = column_numbers(cells, subject, rows)
     if (negative := amounts < 0).any():
         raise DataError(f"{subject} is negative {in_row(negative.argmax())}. Use 0 or more.")
     _check_sum(amounts, "The weights")
@@ -266,7 +268,7 @@ def weigh_classes(
             totals = np.bincount(labels, amounts, len(output.classes))
             by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, np.inf)
         else:
-            by_class = _given_class_weights(choice, output)
+            by_class = _given_weights(choice, output.classes.tolist(), output.spelling)
         with np.errstate(over="ignore"):
             product *= by_class[labels]
         _check_sum(product, "The rows' weights under class_weight")
@@ -281,18 +283,15 @@ def _check_sum(weights: Floats, subject: str) -> None:
             raise DataError(f"{subject} add up to more than 1.8e308. Scale them down.")
 
 
-def _given_class_weights(given: Mapping[Any, Any], output: Target) -> Floats:
-    assert output.classes is not None
-    finder, by_class = LevelFinder(output.classes.tolist(), output.spelling), {}
+def _given_weights(given: Mapping[Any, Any], labels: list[Level], spelling: Spelling) -> Floats:
+    finder, by_class = LevelFinder(labels, spelling), {}
     for label, weight in given.items():
         if not (isinstance(weight, int | float | np.number) and 0 <= weight < np.inf):
             raise PlaintreeError(f"class_weight takes weights of 0 or more, not {weight!r}.")
         by_class[finder.find(label)] = weight
     # As in scikit-learn, an unknown label is allowed if every class has a weight, because a
     # cross-validation fold may lack a class.
-    if None in by_class and len(by_class) <= len(output.classes):
+    if None in by_class and len(by_class) <= len(labels):
         stray = next(label for label in given if finder.find(label) is None)
-        raise PlaintreeError(
-            f"class_weight names {stray!r}, but the classes are {output.classes[:20].tolist()}."
-        )
-    return np.array([by_class.get(code, 1) for code in range(len(output.classes))], np.float64)
+        raise PlaintreeError(f"class_weight names {stray!r}, but the classes are {labels[:20]}.")
+    return np.array([by_class.get(code, 1) for code in range(len(labels))], np.float64)

@@ -14,13 +14,12 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.errors import check
-from plaintree.export.model_file import values
-from plaintree.export.model_file.values import field, is_level, plain, read_value, value_record
+from plaintree.export.model_file.values import array_record, field, plain, value_record
 from plaintree.model import nodes as layout
-from plaintree.model.conditions import Interval, LevelSet
+from plaintree.model.conditions import Interval
 from plaintree.model.edits import NodeArrays, from_arrays
 from plaintree.model.tree import Tree, narrowed
-from plaintree.table.schema import Schema
+from plaintree.table.schema import TIME_KINDS, Level, Schema
 
 MOST_TREES = 100_000
 MOST_LISTED_NODES = 1_000
@@ -57,17 +56,16 @@ def trees_record(trees: Sequence[Tree], schema: Schema) -> Any:
     if len(arrays.kinds) <= MOST_LISTED_NODES:
         return [_listed_nodes(tree, schema) for tree in trees]
     named = {name: array for name, array in arrays._asdict().items() if array is not None}
-    return {name: values.array_record(array, packed=True) for name, array in named.items()}
+    return {name: array_record(array, packed=True) for name, array in named.items()}
 
 
 def read_trees(record: Any, schema: Schema) -> list[Tree]:
     if type(record) is dict:
         names = [name for name in TreeArrays._fields if name != "answers" or name in record]
-        arrays = TreeArrays(*(values.read_array(field(record, name, dict)) for name in names))
-        return _rebuilt(arrays, schema)
+        return _rebuilt(TreeArrays(*(field(record, name, Array) for name in names)), schema)
     check(type(record) is list and all(type(nodes) is list for nodes in record), "it has no trees")
-    trees = _rebuilt(_read_nodes(list(chain(*record)), schema), schema)
     depths = [[field(node, "depth", int) for node in nodes] for nodes in record]
+    trees = _rebuilt(_read_nodes(list(chain(*record)), schema), schema)
     check(depths == [tree.depths.tolist() for tree in trees], "a node is lost or out of place")
     return trees
 
@@ -145,6 +143,9 @@ def _check_contents(arrays: TreeArrays, schema: Schema) -> None:
     categorical = np.array([column.is_categorical for column in schema.columns])
     check((categorical[arrays.columns] == by_levels).all(), "a split does not suit its column")
     check((arrays.thresholds > -np.inf).all(), "a threshold is not a number")
+    is_time = np.array([column.kind in TIME_KINDS for column in schema.columns])
+    times = np.abs(arrays.thresholds[is_time[arrays.columns[~by_levels]]])
+    check((times[times < np.inf] < 2**63).all(), "a threshold is beyond any date or duration")
     counts, levels = arrays.level_counts.astype(np.intp), arrays.levels.astype(np.intp)
     n_levels = np.array([len(column.levels) for column in schema.columns])
     known = (levels >= 0) & (levels < np.repeat(n_levels[arrays.columns[by_levels]], counts))
@@ -159,8 +160,8 @@ def _check_contents(arrays: TreeArrays, schema: Schema) -> None:
     check(weighable, "a leaf's weights are negative, or too large")
     first_output = weights[:, : (*schema.class_counts, 1)[0]]
     check(first_output.any(axis=1).all(), "a leaf has no weight")
-    if arrays.answers is not None:
-        check(np.isfinite(arrays.answers).all(), "a node's value is not a finite number")
+    is_finite = arrays.answers is None or np.isfinite(arrays.answers).all()
+    check(is_finite, "a node's value is not a finite number")
 
 
 def _within(array: Array, low: float, high: float) -> bool:
@@ -175,14 +176,13 @@ def _listed_nodes(tree: Tree, schema: Schema) -> list[dict[str, Any]]:
         if tree.is_leaf[node]:
             record["rows"], record["weights"] = next(leaves)
         else:
-            left, right = tree.split(node)
+            left = tree.split(node).left
             column = schema.columns[left.column]
             record["column"] = column.name
             if isinstance(left, Interval):
                 record["threshold"] = plain(left.high)
             else:
-                assert isinstance(right, LevelSet)
-                side = "left_levels" if right.negated else "right_levels"
+                side = "right_levels" if left.negated else "left_levels"
                 record[side] = [value_record(column.levels[level]) for level in sorted(left.levels)]
             record["missing"] = "left" if left.missing else "right"
         if tree.fitted is not None:
@@ -216,8 +216,7 @@ def _read_nodes(records: list[Any], schema: Schema) -> TreeArrays:
         if "threshold" in record:
             lists["thresholds"].append(field(record, "threshold", float))
         else:
-            levels = read_value(field(record, sides[0], list))
-            check(all(map(is_level, levels)), "a split lists a value that cannot be a level")
+            levels = field(record, sides[0], tuple[Level, ...])
             lists["level_counts"].append(len(levels))
             lists["levels"] += sorted(codes[places[name]].get(level, -1) for level in levels)
     for name in "weights", "answers":

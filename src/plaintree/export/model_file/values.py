@@ -14,13 +14,12 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from types import UnionType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.errors import check
-from plaintree.export.model_file.document import Verbatim
 from plaintree.table.schema import Level
 
 _NOT_FINITE = ("nan", "inf", "-inf")
@@ -32,23 +31,24 @@ _LONGEST_LISTED = 256
 _MOST_PADDING = 2**24  # letters, as NumPy pads all texts to the longest
 
 # scikit-learn's splitters that a file can hold, and their parameters.
+_K_FOLDS = "KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold"
+_SHUFFLES = "ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"
 _SPLITTERS = {
-    **dict.fromkeys(
-        ["KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold"],
-        ("n_splits", "shuffle", "random_state"),
-    ),
-    **dict.fromkeys(
-        ["ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"],
-        ("n_splits", "test_size", "train_size", "random_state"),
-    ),
+    **dict.fromkeys(_K_FOLDS, ("n_splits", "shuffle", "random_state")),
+    **dict.fromkeys(_SHUFFLES, ("n_splits", "test_size", "train_size", "random_state")),
+    **dict.fromkeys(["LeaveOneOut", "LeaveOneGroupOut"], ()),
     "TimeSeriesSplit": ("n_splits", "max_train_size", "test_size", "gap"),
-    "LeaveOneOut": (),
-    "LeaveOneGroupOut": (),
 }
+
+
+class Verbatim(str):
+    """Text that needs no escapes in JSON, and is too long to scan for them."""
 
 
 def plain(value: Any) -> Any:
     """As JSON has it. A record leaves out the fields that are at their defaults."""
+    if isinstance(value, np.ndarray):
+        return array_record(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
@@ -80,15 +80,19 @@ def typed(value: Any, hint: Any, name: str) -> Any:
     origin, parts = get_origin(hint), get_args(hint)
     if origin is Literal and value in parts:
         return value
-    if origin is UnionType:
+    if origin in (Union, UnionType):
         return value if type(value) in parts else typed(value, parts[0], name)
     if origin is tuple and type(value) is list:
+        if parts[0] == Level and all(map(is_level, levels := read_value(value))):
+            return tuple(levels)
         hints = parts[:1] * len(value) if parts[-1] is ... else parts
         if len(hints) == len(value):
             return tuple(typed(item, part, name) for item, part in zip(value, hints, strict=True))
     if hasattr(hint, "_fields") and type(value) is dict:
         defaults, fields = hint._field_defaults, _annotations(hint).items()
         return hint(*(field(value, key, part, defaults.get(key, ...)) for key, part in fields))
+    if hint == Array and type(value) is dict:
+        return read_array(value)
     if isinstance(hint, type) and issubclass(hint, Enum) and value in list(hint):
         return hint(value)
     expected = f", where {_NAMES[hint]} is expected" if hint in _NAMES else ""
@@ -118,37 +122,32 @@ def array_record(array: Array, *, packed: bool = False) -> dict[str, Any]:
         data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
         text = Verbatim(base64.b64encode(data).decode())
         return record | {"crc32": zlib.crc32(data), "base64": text}
-    return record | {"values": [value_record(item) for item in array.ravel().tolist()]}
+    return record | {"values": value_record(array.ravel().tolist())}
 
 
 def read_array(record: Any) -> Array:
     element, shape = field(record, "of", str), field(record, "shape", tuple[int, ...])
     check(_NUMERIC.fullmatch(element) or element in ("text", "object"), "an array has no such type")
-    array = _unpacked(record, element) if "base64" in record else _listed(record, element)
+    if "base64" in record:
+        check(_NUMERIC.fullmatch(element), "only numbers can be packed")
+        data = base64.b64decode(field(record, "base64", str), validate=True)
+        check(zlib.crc32(data) == field(record, "crc32", int), "a packed array is damaged")
+        stored = np.dtype("uint8" if element == "bool" else element).newbyteorder("<")
+        array = np.frombuffer(data, stored).astype(element)
+    else:
+        array = _listed(read_value(field(record, "values", list)), element)
     fits = 0 < len(shape) <= 3 and all(0 <= length <= max(1, array.size) for length in shape)
     check(fits and math.prod(shape) == array.size, "an array's shape does not fit its values")
     return array.reshape(shape)
 
 
-def _unpacked(record: dict[str, Any], element: str) -> Array:
-    check(_NUMERIC.fullmatch(element), "only numbers can be packed")
-    data = base64.b64decode(field(record, "base64", str), validate=True)
-    check(zlib.crc32(data) == field(record, "crc32", int), "a packed array is damaged")
-    if element == "bool":
-        return np.asarray(np.frombuffer(data, np.uint8) != 0)
-    return np.frombuffer(data, np.dtype(element).newbyteorder("<")).astype(element)
-
-
-def _listed(record: dict[str, Any], element: str) -> Array:
-    values = [read_value(item) for item in field(record, "values", list)]
+@np.errstate(over="ignore")
+def _listed(values: list[Any], element: str) -> Array:
     if element != "object":
         kind = str if element == "text" else type(np.zeros((), element).item())
         check(set(map(type, values)) <= {kind}, f"an array of {element} holds another type")
-        if element != "text":
-            with np.errstate(over="ignore"):
-                return np.array(values, element)
-        if len(values) * max(map(len, values), default=0) <= _MOST_PADDING:
-            return np.array(values, str)
+        if kind is not str or len(values) * max(map(len, values), default=0) <= _MOST_PADDING:
+            return np.array(values, str if kind is str else element)
     return np.fromiter(values, object, len(values))
 
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from plaintree.export.inputs import TIME_KINDS, Vocabulary, exceeds_float64, missing_markers
-from plaintree.export.outputs import distinct_names
+from plaintree.export.inputs import Vocabulary, exceeds_float64, missing_markers
 from plaintree.export.sql.dialect import Dialect
 from plaintree.model.conditions import Condition, Interval, LevelSet
 from plaintree.model.model import Model
-from plaintree.table.schema import Column, Kind
+from plaintree.phrases import distinct_names
+from plaintree.table.schema import TIME_KINDS, Column, Kind
 
 
 class Conditions:
@@ -32,7 +32,7 @@ class Conditions:
         where = "\nWHERE " + "\n  AND ".join(self._checks) if self._checks else ""
         self.source, self.every_column = f"FROM {table}{where}", "t.*"
         if sql.cleaning and self._cells:
-            aliases = (sql.alias(column.name) for column in self._columns.values())
+            aliases = [sql.alias(column.name) for column in self._columns.values()]
             fields = ""
             for index, name in zip(self._cells, distinct_names(aliases, (), sql.fold), strict=True):
                 name = sql.identifier(name)
@@ -46,7 +46,13 @@ class Conditions:
         return self._found.get(name) or f"t.{self._sql.identifier(name)}"
 
     def test(self, branch: Condition) -> str:
-        return self._levels(branch) if isinstance(branch, LevelSet) else self._cut(branch)
+        cell = self._cells[branch.column]
+        admits = self._levels(branch) if isinstance(branch, LevelSet) else self._cut(branch)
+        if isinstance(admits, str):
+            return f"{cell} {admits}" + f" OR {cell} IS NULL" * branch.missing
+        if admits == branch.missing:
+            return f"1 = {int(admits)}"
+        return f"{cell} IS {'NOT ' * admits}NULL"
 
     def _cleaned(self, index: int, column: Column) -> str:
         """The cell as it is compared, which is NULL if it is missing."""
@@ -77,34 +83,21 @@ class Conditions:
             text = self._sql.folded.format(text) if vocabulary.fold() else f"TRIM({text})"
         return self._sql.exact.format(text)
 
-    def _cut(self, branch: Interval) -> str:
-        column = self._columns[branch.column]
-        is_low = branch.low == -math.inf
-        cut = branch.high if is_low else branch.low
-        if cut == math.inf:
-            return self._missing_test(branch, admits_values=is_low)
-        if column.kind in TIME_KINDS:
-            limit = self._sql.time(column, _last_microsecond(cut))
-        else:
-            limit = self._sql.double(cut)
-        return self._compared(branch, f"{'<=' if is_low else '>'} {limit}")
+    def _cut(self, branch: Interval) -> str | bool:
+        """The comparison that a value must pass, or the answer if it is the same for all."""
+        column, is_low = self._columns[branch.column], branch.low == -math.inf
+        if (cut := branch.high if is_low else branch.low) == math.inf:
+            return is_low
+        is_time = column.kind in TIME_KINDS
+        limit = self._sql.time(column, _last_microsecond(cut)) if is_time else self._sql.double(cut)
+        return f"{'<=' if is_low else '>'} {limit}"
 
-    def _levels(self, branch: LevelSet) -> str:
+    def _levels(self, branch: LevelSet) -> str | bool:
+        """As `_cut`, for a category."""
         values = list(map(self._sql.level, self._vocabularies[branch.column].listed(branch)))
-        if not values:
-            return self._missing_test(branch, admits_values=branch.negated)
         if len(values) == 1:
-            return self._compared(branch, f"{'<>' if branch.negated else '='} {values[0]}")
-        return self._compared(branch, f"{'NOT ' * branch.negated}IN ({', '.join(values)})")
-
-    def _compared(self, branch: Condition, comparison: str) -> str:
-        cell = self._cells[branch.column]
-        return f"{cell} {comparison}" + f" OR {cell} IS NULL" * branch.missing
-
-    def _missing_test(self, branch: Condition, admits_values: bool) -> str:
-        if admits_values == branch.missing:
-            return f"1 = {int(branch.missing)}"
-        return f"{self._cells[branch.column]} IS {'NOT ' * admits_values}NULL"
+            return f"{'<>' if branch.negated else '='} {values[0]}"
+        return f"{'NOT ' * branch.negated}IN ({', '.join(values)})" if values else branch.negated
 
 
 def _last_microsecond(threshold: float) -> int:

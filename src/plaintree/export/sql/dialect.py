@@ -6,8 +6,8 @@ import re
 from decimal import Decimal
 
 from plaintree.errors import PlaintreeError
-from plaintree.export.inputs import ASCII_LOWER, DATE_KINDS, type_in_words
-from plaintree.table.schema import Column, Kind, Level
+from plaintree.export.inputs import ASCII_LOWER, type_in_words
+from plaintree.table.schema import DATE_KINDS, Column, Kind, Level
 
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -30,6 +30,7 @@ class Dialect:
     greatest = "GREATEST"
     text_type, double_type = "TEXT", "DOUBLE"
     timestamp_types = "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"
+    time_forms: tuple[str, ...] = ()  # how a table holds times without and with a zone, if unusual
     has_booleans = True
     has_intervals = False  # otherwise a duration is a number of seconds
     reads_blank_as_zero = False
@@ -154,5 +155,6 @@ class Dialect:
         if column.kind is Kind.BOOLEAN and not self.has_booleans:
             return "0 or 1, or true or false"
         if column.kind in DATE_KINDS:
-            return "DATE or " * (not column.zoned) + self.timestamp_types[column.zoned]
+            naive, zoned = self.timestamp_types
+            return (self.time_forms or (f"DATE or {naive}", zoned))[column.zoned]
         return type_in_words(column)

@@ -7,9 +7,9 @@ from collections import Counter
 from decimal import Decimal
 
 from plaintree.errors import PlaintreeError
-from plaintree.export.inputs import ASCII_LOWER, DATE_KINDS
+from plaintree.export.inputs import ASCII_LOWER
 from plaintree.export.sql.dialect import Dialect
-from plaintree.table.schema import Column, Kind, Level
+from plaintree.table.schema import DATE_KINDS, Column, Kind, Level
 
 # PostgreSQL stores a column that was created as Age, without quotes, as age. A name resolves to
 # the innermost table that has it, so this finds "Age", or else age, or else fails.
@@ -107,6 +107,7 @@ class SQLite(Dialect):
     deepest_case = 6  # before 3.46 its parser has a stack of 100
     longest_sum = 800
     greatest = "MAX"
+    time_forms = "text such as '2026-03-11 14:30:00'", "text such as '2026-03-11 14:30:00+01:00'"
     has_booleans = False
     exact = "{} COLLATE BINARY"
     folded = "LOWER(RTRIM(TRIM({}), '.'))"
@@ -158,11 +159,6 @@ class SQLite(Dialect):
             signs.append(f"SUBSTR({cell}, 11) GLOB '*[^0-9:. T]*'")
         return f"{present} IS NOT NULL AND (" + "\n      OR ".join(signs) + ")"
 
-    def form_of(self, column: Column) -> str:
-        if column.kind in DATE_KINDS:
-            return f"text such as '2026-03-11 14:30:00{'+01:00' * column.zoned}'"
-        return super().form_of(column)
-
 
 class MySQL(Dialect):
     """MariaDB too. It has no booleans or NaN, and reads any text as a number without an error."""
@@ -174,7 +170,10 @@ class MySQL(Dialect):
     longest_name = 64
     quotes = "``"
     text_type = "CHAR CHARACTER SET utf8mb4"
-    timestamp_types = "DATETIME(6)", "DATETIME(6)"
+    time_forms = (
+        "DATE or DATETIME, or TIMESTAMP if time_zone is UTC",
+        "DATE or DATETIME in UTC, or TIMESTAMP if time_zone is UTC",
+    )
     has_booleans = False
     reads_blank_as_zero = True
     exact = "CAST({} AS BINARY)"
@@ -212,11 +211,6 @@ class MySQL(Dialect):
             f"      AND table_schema = {schema} AND table_name = {name}\n"
             f"      AND column_name = {self.text(column.name)})"
         )
-
-    def form_of(self, column: Column) -> str:
-        if column.kind in DATE_KINDS:
-            return f"DATE or DATETIME{' in UTC' * column.zoned}, or TIMESTAMP if time_zone is UTC"
-        return super().form_of(column)
 
 
 class SQLServer(Dialect):
@@ -309,6 +303,7 @@ class Spark(Dialect):
     backslashed = "'"
     text_type = "STRING"
     timestamp_types = "TIMESTAMP_NTZ", "TIMESTAMP_LTZ"
+    time_forms = "DATE or TIMESTAMP_NTZ, or TIMESTAMP if the session is in UTC", "TIMESTAMP_LTZ"
     has_intervals = True
     cleaning = "FROM {table}\nLATERAL VIEW INLINE(ARRAY(STRUCT({fields}\n))) _clean{where}"
     exact = "CAST(CAST({} AS BINARY) AS STRING)"
@@ -328,10 +323,6 @@ class Spark(Dialect):
         if column.kind is Kind.DURATION:
             return f"TYPEOF({cell}) NOT LIKE 'interval%'"
         return f"{present} IS NOT NULL AND TRY_CAST({cell} AS DOUBLE) IS NULL"
-
-    def form_of(self, column: Column) -> str:
-        is_naive = column.kind in DATE_KINDS and not column.zoned
-        return super().form_of(column) + ", or TIMESTAMP if the session is in UTC" * is_naive
 
 
 _ENGINES = DuckDB, SQLite, Postgres, MySQL, SQLServer, BigQuery, Snowflake, Spark

@@ -11,7 +11,7 @@ from plaintree.arrays import Array
 from plaintree.errors import PlaintreeError
 from plaintree.export.branches import Branches
 from plaintree.export.inputs import header, scratch_trees
-from plaintree.export.outputs import bound_names, distinct_names, result_names, targets_of
+from plaintree.export.outputs import bound_names, result_names, targets_of
 from plaintree.export.sql.conditions import Conditions
 from plaintree.export.sql.dialect import Dialect
 from plaintree.export.sql.dialects import dialect_named
@@ -19,6 +19,7 @@ from plaintree.inspect.intervals import error_bands
 from plaintree.model.intervals import ErrorBands
 from plaintree.model.model import Model
 from plaintree.model.output import Output
+from plaintree.phrases import distinct_names
 from plaintree.table.schema import Column, Level
 
 _MANY_ARMS, MOST_ARMS = 20_000, 500_000
@@ -183,7 +184,7 @@ def _result_names(names: list[str], sql: Dialect) -> list[str]:
             f"The query would have {len(names):,} columns, and {sql.name} takes "
             f"{sql.most_columns:,}. For a single tree pass probabilities=False; or use `to_onnx`."
         )
-    return distinct_names(map(sql.alias, names), fold=sql.fold)
+    return distinct_names(list(map(sql.alias, names)), fold=sql.fold)
 
 
 def _check_distinct_names(columns: Sequence[Column], used: dict[int, Column], sql: Dialect) -> None:
@@ -208,7 +209,7 @@ def _carried(
         if set(map(sql.fold, known)).isdisjoint(map(sql.fold, results)):
             return [table.every_column], []
         notes = ["The table has a column of a result's name, so only the model's are handed on."]
-    keep = [keep] if isinstance(keep, str) else keep
+    keep = [keep] if isinstance(keep, str) else list(keep)
     carried = []
     for name, alias in zip(keep, distinct_names(keep, results, sql.fold), strict=True):
         renaming = "" if alias == name else f" AS {sql.identifier(alias)}"

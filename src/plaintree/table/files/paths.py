@@ -4,11 +4,9 @@ import glob
 import os
 import re
 import shlex
-from itertools import takewhile
 from pathlib import Path
 from statistics import mode
 from typing import TypeAlias
-from urllib.parse import unquote
 
 from plaintree.errors import DataError
 from plaintree.forks import refuse_if_forked
@@ -21,7 +19,6 @@ STANDARD_INPUT = "-"
 # Names that start with a dot or an underscore are logs and temporary files. Hive and Trino write
 # parts without an ending, under names that start with digits.
 _PART = re.compile(r"(?!(.*/)?[._][^/=]*(/|$))(.*\.(parquet|parq|pq)|(.*/)?\d{6,}_\d[\w-]*)")
-_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def files_of(path_or_pattern: FilePath) -> list[str]:
@@ -55,10 +52,3 @@ def _parquet_parts(folder: str) -> list[str]:
     ending = mode([path.suffix for path in found] or [".csv"])
     pattern = shlex.quote(os.path.join(glob.escape(folder), "**", f"*{ending}"))
     raise DataError(f"{folder} is a folder without Parquet files. Try the pattern {pattern}.")
-
-
-def partition_keys(path: str) -> dict[str, str | None]:
-    """The keys and values of the `key=value` folders that directly enclose a file."""
-    folders = Path(path).absolute().parts[-2::-1] if os.path.isfile(path) else ()
-    pairs = [name.split("=", 1) for name in takewhile(lambda name: "=" in name[1:], folders)]
-    return {unquote(key): None if value == _NULL else unquote(value) for key, value in pairs[::-1]}

@@ -1,17 +1,20 @@
-"""A file's table before type inference: its columns' names, and each row's line for errors."""
+"""A file's cells before type inference, with each row's line for errors."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
+from urllib.parse import unquote
 
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.phrases import hint, loosely, shown, some
-from plaintree.table.files.paths import partition_keys
+from plaintree.phrases import counted, hint, loosely, shown, some
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_NULL = "__HIVE_DEFAULT_PARTITION__"  # the value in a partition folder of missing keys
 
 
 class Origin(NamedTuple):
@@ -28,6 +31,32 @@ class Origin(NamedTuple):
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.numbers[row]}"
+
+
+class CellGrid(NamedTuple):
+    """The rows of a text file or a sheet, padded with nulls, before the table in them is found."""
+
+    frame: pl.DataFrame
+    sizes: pl.Series  # how many cells each row had
+    origin: Origin
+    is_last: bool = True  # no more rows follow in the file
+
+    def row(self, index: int) -> list[str]:
+        """The cells of one row, trimmed."""
+        return [(cell or "").strip() for cell in self.frame.row(index)[: self.sizes[index]]]
+
+    def wrong_length(self, row: int, width: int) -> DataError:
+        size = self.sizes[row]
+        if size > width:
+            remedy = "Put quotes around a cell that holds the separator, or remove the extra one."
+        elif self.is_last and row == self.frame.height - 1:
+            remedy = "The file may be cut short: complete the line or remove it."
+        else:
+            remedy = "Add the separator that is missing, or remove the line."
+        if row < 10:
+            remedy += " If the table starts lower down, at line N, add --header-row N."
+        found = f"{self.origin.place(row)} has {counted(size, 'cell')}"
+        return DataError(f"{self.origin.file}: {found} where the table has {width}. {remedy}")
 
 
 class RawTable(NamedTuple):
@@ -82,10 +111,13 @@ def aligned(part: RawTable, first: RawTable) -> RawTable:
 
 
 def with_partition_columns(table: RawTable, path: str) -> RawTable:
-    """Add a column for each `key=value` folder above the file, unless the file has that column."""
-    keys = {key: value for key, value in partition_keys(path).items() if key not in table.frame}
-    frame = table.frame.with_columns(pl.lit(keys[key], pl.String).alias(key) for key in keys)
-    return table._replace(frame=frame, from_folders=tuple(keys))
+    """Add a column for each `key=value` folder directly above the file, unless it has that one."""
+    folders = Path(path).absolute().parts[-2::-1] if Path(path).is_file() else ()
+    pairs = [name.split("=", 1) for name in takewhile(lambda name: "=" in name[1:], folders)]
+    found = {unquote(key): None if text == _NULL else unquote(text) for key, text in pairs[::-1]}
+    keys = tuple(key for key in found if key not in table.frame)
+    columns = (pl.lit(found[key], pl.String).alias(key) for key in keys)
+    return table._replace(frame=table.frame.with_columns(columns), from_folders=keys)
 
 
 def joined(parts: Sequence[RawTable]) -> RawTable:
@@ -115,17 +147,6 @@ def positional(index: int) -> str:
 def position(name: str) -> int | None:
     """The index that a name from `positional` stands for."""
     return int(match[1]) - 1 if (match := re.fullmatch(r"column_([0-9]+)", name)) else None
-
-
-def made_unique(names: Sequence[str]) -> list[str]:
-    """Number each repeat of a name, so that a, b, a becomes a, b, a_2."""
-    taken, seen, unique = set(names), Counter[str](), list(names)
-    for index, name in enumerate(names):
-        seen[name] += 1
-        while seen[name] > 1 and (new := f"{name}_{seen[name]}") in taken:
-            seen[name] += 1
-        unique[index] = new if seen[name] > 1 else name
-    return unique
 
 
 def match_names(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:

@@ -141,11 +141,11 @@ def interpret(table: RawTable, options: Options, plain: Parses, n_rows: int = 0)
     if not n_rows:
         frame, skipped = without_totals(frame, table)
         table, n_rows = table._replace(notes=table.notes + skipped), frame.height
-    spellings = {}
-    for name, parsed in parses.items():
-        # The user's missing-value markers also apply to every column of a file to score.
-        missing = tuple(sorted({*parsed.spelling.missing, *options.missing}))
-        spellings[name] = parsed.spelling._replace(missing=missing, encoding=table.encoding)
+    # The user's missing-value markers also apply to every column of a file to score.
+    spellings = {
+        name: parsed.spelling.with_missing(*options.missing)._replace(encoding=table.encoding)
+        for name, parsed in parses.items()
+    }
     notes = _shape(table, parses, n_rows), *table.notes, *_decisions(table, parses)
     return Reading(frame, spellings, notes, target)
 
@@ -160,10 +160,9 @@ def read_batches(
     options = Options(schema=schema, **settings)
     read = SchemaReader(schema, options)
     for table in read_raw(path, options, whole):
-        frame, target = read(table), None
-        if options.target is not None:
-            target = find_column(options.target, table._replace(frame=frame))
-        yield table.frame, Reading(frame, {}, table.notes, target)
+        typed = table._replace(frame=read(table))
+        target = None if options.target is None else find_column(options.target, typed)
+        yield table.frame, Reading(typed.frame, {}, table.notes, target)
 
 
 def _read_whole(path: FilePath, options: Options) -> tuple[RawTable, Parses]:
@@ -190,26 +189,20 @@ def _typed_by_batch(batches: Batches, options: Options) -> tuple[RawTable, Parse
     first = next(batches)
     special = {find_column(name, first) for name in (*options.ignore, *options.categorical)}
     columns = (RawColumn.of(first, n, options.missing) for n in {*first.frame.columns} - special)
-    pieces = {column.name: [parsed] for column in columns if (parsed := infer_plain(column))}
+    plain = {column.name: parsed for column in columns if (parsed := infer_plain(column))}
     parts: list[RawTable] = []
     for batch in chain([first], batches):
-        for name, parses in pieces.items() if parts else ():  # the first batch is typed above
-            column, dtype = RawColumn.of(batch, name, options.missing), parses[0].values.dtype
-            is_empty = not column.cells.count()
-            parsed = Parsed(column.cells.cast(dtype)) if is_empty else infer_plain(column)
-            if not parsed or parsed.values.dtype.is_numeric() != dtype.is_numeric():
+        for name, before in plain.items() if parts else ():  # the first batch is typed above
+            column, dtype = RawColumn.of(batch, name, options.missing), before.values.dtype
+            new = infer_plain(column) if column.cells.count() else Parsed(column.cells.cast(dtype))
+            if not new or new.values.dtype.is_numeric() != dtype.is_numeric():
                 return None
-            parses.append(parsed)
-        typed = {name: parses[-1].values for name, parses in pieces.items()}
+            spelling = before.spelling.with_missing(*new.spelling.missing)
+            plain[name] = Parsed(new.values, spelling, before.convention or new.convention)
+        typed = {name: parsed.values for name, parsed in plain.items()}
         parts.append(batch._replace(frame=pl.DataFrame(batch.frame.to_dict() | typed)))
     table = joined(parts)
-    return table, {name: _merged(table.frame[name], each) for name, each in pieces.items()}
-
-
-def _merged(values: pl.Series, pieces: list[Parsed]) -> Parsed:
-    markers = sorted({marker for piece in pieces for marker in piece.spelling.missing})
-    convention = max(piece.convention for piece in pieces)
-    return Parsed(values.alias(""), Spelling(missing=tuple(markers)), convention)
+    return table, {name: plain[name]._replace(values=table.frame[name].alias("")) for name in plain}
 
 
 def _shape(table: RawTable, parses: Parses, n_rows: int) -> str:

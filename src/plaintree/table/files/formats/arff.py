@@ -8,11 +8,11 @@ from datetime import date
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.phrases import counted, shown
+from plaintree.phrases import counted, distinct_names, shown
 from plaintree.table.files.formats.decoding import TextBlock
 from plaintree.table.files.meaning.numerals import to_numbers
 from plaintree.table.files.options import Options, option
-from plaintree.table.files.raw import Batches, Origin, RawTable, made_unique
+from plaintree.table.files.raw import Batches, Origin, RawTable
 
 ARFF_START = re.compile(r"(?i)(?:\s*%[^\r\n]*)*+\s*@relation\b")
 
@@ -37,7 +37,7 @@ def read_arff(blocks: Iterator[TextBlock], file: str, options: Options) -> Batch
         skipped += text.count("\n")
         names, kinds, patterns = (_unquoted(pl.Series(x)) for x in zip(*attributes, strict=True))
         table, columns = RawTable(pl.DataFrame(), (origin,), "ARFF"), {}
-        for index, name in enumerate(made_unique(list(names))):
+        for index, name in enumerate(distinct_names(list(names))):
             cells = _unquoted(rows.list.get(index)).replace(["?", *options.missing], None)
             columns[name] = _as_declared(cells, kinds[index].lower(), patterns[index])
             if (is_invalid := columns[name].is_null() & cells.is_not_null()).any():

@@ -13,10 +13,9 @@ import polars as pl
 from plaintree.errors import DataError
 from plaintree.phrases import loosely
 from plaintree.table.files.formats.decoding import TextBlock, lines_of
-from plaintree.table.files.layout.grid import CellGrid
 from plaintree.table.files.layout.rows import tables_in
 from plaintree.table.files.options import Options
-from plaintree.table.files.raw import Batches, Origin
+from plaintree.table.files.raw import Batches, CellGrid, Origin
 
 SAMPLE_LINES = 200
 BLANKS = " "  # stands for any run of blanks and tabs

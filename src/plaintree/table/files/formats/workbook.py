@@ -8,10 +8,9 @@ import polars as pl
 
 from plaintree.errors import DataError
 from plaintree.phrases import shown, some
-from plaintree.table.files.layout.grid import CellGrid
 from plaintree.table.files.layout.rows import tables_in
 from plaintree.table.files.options import Options
-from plaintree.table.files.raw import Origin, RawTable, match_names, reason
+from plaintree.table.files.raw import CellGrid, Origin, RawTable, match_names, reason
 
 
 def read_workbook(data: bytes, file: str, options: Options) -> RawTable:

@@ -7,16 +7,21 @@ width. A value is a number, a date or a time.
 import re
 from collections import Counter
 from itertools import takewhile
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.phrases import loosely, shown, some
-from plaintree.table.files.layout.grid import CellGrid, Row, Rows, count_filled, is_value
+from plaintree.phrases import distinct_names, loosely, shown, some
 from plaintree.table.files.meaning.text import MISSING_AMONG_VALUES
 from plaintree.table.files.options import Options
-from plaintree.table.files.raw import made_unique, match_names, position, positional
+from plaintree.table.files.raw import CellGrid, match_names, position, positional
+
+Row: TypeAlias = list[str]
+Rows: TypeAlias = list[Row]
+
+# A rough test for a number, an amount, a date or a time. Letters only in a currency or exponent.
+_VALUE = re.compile(r"[-+−(]*(?:[A-Z]{0,2}[$€£¥₹] ?)?[-−]?[.,]?\d[-+\d\s.,:/'()%$€£TZeE]*")
 
 _HEAD_ROWS = 100
 
@@ -91,7 +96,7 @@ def _named_columns(
     width = max([width, *(index + 1 for index, name in enumerate(names) if name)])
     names = (names + [""] * width)[:width]
     given = [name or positional(index) for index, name in enumerate(names)]
-    unique = made_unique(given)
+    unique = distinct_names(given)
     expected = set(match_names(options.expected_names, unique).values())
     spare = [index for index, name in enumerate(unique) if name not in expected]
     empty = [index for index in spare if not names[index] and not count_filled(body[:, index])]
@@ -281,6 +286,14 @@ def _is_annotation(row: Row, numeric: list[int], options: Options) -> bool:
     if options.schema:  # a row to score must not be lost, so any short word will not do
         return any(map(_UNIT.fullmatch, units))
     return any(map(_is_word, units)) or set(row) - {""} == {"-"}
+
+
+def count_filled(column: pl.Series) -> int:
+    return column.count() and int((column.str.strip_chars() != "").sum())
+
+
+def is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell))
 
 
 def _filled(row: Row) -> int:

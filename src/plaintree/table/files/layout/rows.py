@@ -8,10 +8,9 @@ import polars as pl
 
 from plaintree.errors import DataError
 from plaintree.phrases import shown, some
-from plaintree.table.files.layout.grid import CellGrid, Row, count_filled, is_value
-from plaintree.table.files.layout.header import TableLayout, find_layout
+from plaintree.table.files.layout.header import TableLayout, count_filled, find_layout, is_value
 from plaintree.table.files.options import Options
-from plaintree.table.files.raw import Batches, RawTable
+from plaintree.table.files.raw import Batches, CellGrid, RawTable
 
 TAIL_ROWS = 50
 FEW_ROWS = 10
@@ -85,7 +84,7 @@ def _repeated_headers(grid: CellGrid, start: int, layout: TableLayout, blank: se
     return headings
 
 
-def _rows_like(grid: CellGrid, layout: TableLayout, cells: Row) -> set[int]:
+def _rows_like(grid: CellGrid, layout: TableLayout, cells: list[str]) -> set[int]:
     """The rows that have these cells in the table's columns."""
     padding = [""] * layout.width
     wanted = {index: cell for index, cell in enumerate([*cells, *padding]) if index in layout.names}
@@ -100,7 +99,7 @@ def _rows_like(grid: CellGrid, layout: TableLayout, cells: Row) -> set[int]:
     return set(rows)
 
 
-def _is_title(row: Row) -> bool:
+def _is_title(row: list[str]) -> bool:
     """Whether the row has a single cell, which looks like a title or a remark."""
     return sum(map(bool, row)) == 1 and bool(_PROSE.search("".join(row)))
 

@@ -14,9 +14,7 @@ from plaintree.table.files.meaning.parsing import Parsed, RawColumn, remedy, res
 from plaintree.table.files.meaning.text import match_levels
 from plaintree.table.files.options import Options
 from plaintree.table.files.raw import RawTable
-from plaintree.table.schema import MICROSECONDS_PER_DAY, Column, Kind, Schema, Target
-
-_DATES = Kind.DATE, Kind.DATETIME
+from plaintree.table.schema import DATE_KINDS, MICROSECONDS_PER_DAY, Column, Kind, Schema, Target
 
 
 class SchemaReader:
@@ -24,7 +22,7 @@ class SchemaReader:
 
     def __init__(self, schema: Schema, options: Options) -> None:
         self._schema, self._options = schema, options
-        self._conventions: dict[tuple[str, str], str] = {}
+        self._conventions: dict[tuple[str, str], str] = {}  # by file and column
 
     def __call__(self, table: RawTable) -> pl.DataFrame:
         """Type and rename the model's columns, and leave the others unchanged."""
@@ -50,7 +48,13 @@ class SchemaReader:
         column = RawColumn.of(table, name, missing, self._options.last_year or _last_year(known))
         parses = _as_known(column, known)
         _check_scale(column, parses[0].values, known)
-        return self._as_before(name, parses, table)
+        before = self._conventions.get((table.file, name))
+        if same := [each for each in parses if not before or each.convention in ("", before)]:
+            return same
+        raise DataError(
+            f"{table.file}: column {shown(name)} cannot be read from {table.place(0)} on as it was "
+            f"above. Add {remedy(parses[0])} if that holds for all its rows, or correct the file."
+        )
 
     def _find_inputs(self, table: RawTable) -> dict[str, Column]:
         columns = [column for column in self._schema.columns if not column.unused]
@@ -68,16 +72,6 @@ class SchemaReader:
             name = raw.find_column(target, table)
             return {} if name in inputs else {name: _as_column(outputs[0])._replace(name=name)}
         return {found[out.name]: _as_column(out) for out in outputs if out.name in found}
-
-    def _as_before(self, name: str, parses: list[Parsed], table: RawTable) -> list[Parsed]:
-        if not (convention := self._conventions.get((table.file, name))):
-            return parses
-        if same := [parsed for parsed in parses if parsed.convention in ("", convention)]:
-            return same
-        raise DataError(
-            f"{table.file}: column {shown(name)} cannot be read from {table.place(0)} on as it was "
-            f"above. Add {remedy(parses[0])} if that holds for all its rows, or correct the file."
-        )
 
 
 def _as_known(column: RawColumn, known: Column) -> list[Parsed]:
@@ -107,7 +101,7 @@ def _as_known(column: RawColumn, known: Column) -> list[Parsed]:
 def _last_year(known: Column) -> int:
     """The end of the hundred years for two-digit years, chosen to include the training dates."""
     ahead = 0 if dates.BIRTH.search(known.name) else dates.NEAR_FUTURE
-    if known.kind not in _DATES or not known.low <= known.high:
+    if known.kind not in DATE_KINDS or not known.low <= known.high:
         return date.today().year + ahead
     first, last = (1970 + end / MICROSECONDS_PER_DAY / 365.25 for end in (known.low, known.high))
     return int(max(last + 0.01, min(first + 97, max(date.today().year, last) + ahead)))
@@ -125,7 +119,7 @@ def _expected_unit(found: str, known: Column) -> str:
 
 def _check_scale(column: RawColumn, values: pl.Series, known: Column) -> None:
     """Refuse values that differ from training in having a time zone or a percent sign."""
-    if known.kind in _DATES and values.dtype in (pl.Date, pl.Datetime):
+    if known.kind in DATE_KINDS and values.dtype in (pl.Date, pl.Datetime):
         # JSON often writes a plain date as midnight in UTC.
         are_days = known.kind is Kind.DATE and (values.dt.truncate("1d") == values).all()
         is_zoned = bool(getattr(values.dtype, "time_zone", None))

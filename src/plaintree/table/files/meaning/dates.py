@@ -7,11 +7,8 @@ from itertools import pairwise
 import polars as pl
 
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {"sept": "9"} | {
-    spelling: str(number)
-    for number, name in enumerate(_MONTHS.split(), 1)
-    for spelling in (name, name[:3])
-}
+_MONTH_NUMBERS = {name: str(number) for number, name in enumerate(_MONTHS.split(), 1)}
+_MONTH_NUMBERS |= {"sept": "9"} | {name[:3]: number for name, number in _MONTH_NUMBERS.items()}
 _MONTH = "|".join(_MONTH_NUMBERS)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d)?")
 _SECOND = r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
@@ -105,10 +102,9 @@ def parse_dates(text: pl.Series, last_year: int, name: str) -> dict[str, tuple[p
     for order in orders:
         ymd = year_leads | (is_open & (order == "ymd"))
         mdy = month_leads | (is_open & (order == "mdy"))
-        year = pl.when(ymd).then(a).otherwise(c)
+        year = pl.when(ymd).then(a).otherwise(c).cast(pl.Int64, strict=False)
         month = pl.when(mdy).then(a).otherwise(b).replace(_MONTH_NUMBERS)
         day = pl.when(ymd).then(c).when(mdy).then(b).otherwise(a)
-        year = year.cast(pl.Int64, strict=False)
         short = parts.select(year.filter(year < 100).unique().sort()).to_series().to_list()
         last = last_year or _last_year(short, is_past=bool(BIRTH.search(name)))
         values = _datetimes(parts, _in_full(year, last or 2099), month, day)

@@ -68,7 +68,7 @@ def _infer_text(column: RawColumn) -> list[Parsed]:
     is_numeric = is_numeric and not all(map(numerals.IP_ADDRESS.fullmatch, sample))
     return (
         (is_dated and _as_dates(column))
-        or (are_common(dates.LOOKS_TIMED.match) and _as_times(column))
+        or (are_common(dates.LOOKS_TIMED.match) and _valid_parses(parsing.try_times(column)))
         or (is_numeric and _as_numbers(column))
         or [_as_levels(column, distinct, sample)]
     )
@@ -77,17 +77,12 @@ def _infer_text(column: RawColumn) -> list[Parsed]:
 def _as_dates(column: RawColumn) -> list[Parsed]:
     attempt = parsing.try_dates(column)
     may_be_times = attempt.text.str.contains(r"^\d\d\.\d\d\.\d\d$").all()
-    return attempt.valid_parses() if may_be_times or _all_valid(attempt) else []
-
-
-def _as_times(column: RawColumn) -> list[Parsed]:
-    attempt = parsing.try_times(column)
-    return attempt.valid_parses() if _all_valid(attempt) else []
+    return attempt.valid_parses() if may_be_times else _valid_parses(attempt)
 
 
 def _as_numbers(column: RawColumn) -> list[Parsed]:
     attempt = parsing.try_numbers(column)
-    if _is_code(column, attempt.text, attempt.best.values) or not _all_valid(attempt):
+    if _is_code(column, attempt.text, attempt.best.values) or not _valid_parses(attempt):
         return []
     return attempt.in_unit(attempt.word or attempt.commonest_unit, _categorical_remedy(column))
 
@@ -96,22 +91,20 @@ def _categorical_remedy(column: RawColumn) -> str:
     return f", or add {option('categorical', column.name)} to read the column as categories"
 
 
-def _all_valid(attempt: Attempt) -> bool:
-    """Whether every cell is valid. Raises if only a few are not, since those are likely typos."""
+def _valid_parses(attempt: Attempt) -> list[Parsed]:
+    """Empty if many cells are invalid. Raises if only a few are, since those are likely typos."""
     values, is_invalid = attempt.best.values, attempt.is_invalid
     if not is_invalid.any():
-        return True
+        return attempt.valid_parses()
     invalid = attempt.text.filter(is_invalid)
     good, bad = values.drop_nulls().n_unique(), invalid.n_unique()
     share = max(values.count() / attempt.text.count(), good / (good + bad))
-    mixes_conventions = all(
-        any(parsed.values[row] is not None for parsed in attempt.parses)
-        for row in is_invalid.arg_true().head(SAMPLE_SIZE)
-    )
+    rows = is_invalid.arg_true().head(SAMPLE_SIZE)
+    mixes_conventions = all(any(p.values[row] is not None for p in attempt.parses) for row in rows)
     is_lone = len(invalid) == 1 and good > 1
     if mixes_conventions or is_lone or (good >= bad and share >= NEARLY_ALL):
         raise attempt.invalid_error("nearly always holds", _categorical_remedy(attempt.column))
-    return False
+    return []
 
 
 def _is_code(column: RawColumn, text: pl.Series, numbers: pl.Series) -> bool:
@@ -135,5 +128,5 @@ def _as_levels(column: RawColumn, distinct: pl.Series, sample: list[str] | None 
     elif values.dtype == pl.String and (values == "NA").any():
         remark = f"Kept 'NA' as a code in {shown(column.name)}; --missing NA makes it missing."
     if column.cells.has_nulls():  # exports need this, as other programs load an empty cell as ""
-        spelling = spelling._replace(missing=tuple(sorted({"", *spelling.missing})))
+        spelling = spelling.with_missing("")
     return Parsed(values, spelling, remark=remark)

@@ -28,15 +28,11 @@ LOOKS_NUMERIC = re.compile(rf"(?=.*[-\d])[-+−–( ]*(?:{_BEFORE})?{_LOOSELY}{_
 AMBIGUOUS = r"^[-+]?(?:[1-9][0-9]{0,2}\.[0-9]{3}|[0-9]{1,3})$"
 
 
-def _digits(decimal: str) -> str:
+def _pattern(decimal: str) -> str:
     point, group = (",", f"[.{_GROUPING}]") if decimal == "," else (r"\.", f"[,{_GROUPING}]")
     lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
     whole = rf"(?:[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}|[0-9]+)"
-    return rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}"
-
-
-def _pattern(decimal: str) -> str:
-    digits = _digits(decimal)
+    digits = rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}"
     amount = rf"(?:{_BEFORE})?{digits}{_AFTER}?"
     return (
         rf"^(?:[-+]? ?{amount}|{amount}-|{_BEFORE}[-+]{digits}|\({amount}\)"

@@ -247,10 +247,8 @@ def _century_error(column: RawColumn, years: pl.Series) -> DataError:
 def try_times(column: RawColumn) -> Attempt:
     text, markers = column.without_missing(column.cells)
     by_unit, likely = dates.parse_times(text)
-    parses = [
-        Parsed(values, markers._replace(form=dates.FORMS[unit]), unit, unit == likely)
-        for unit, values in by_unit.items()
-    ]
+    forms = {unit: markers._replace(form=dates.FORMS[unit]) for unit in by_unit}
+    parses = [Parsed(by_unit[unit], forms[unit], unit, unit == likely) for unit in by_unit]
     return Attempt(column, "a time", text, parses)
 
 
