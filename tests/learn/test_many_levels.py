@@ -48,3 +48,21 @@ def test_a_regression_tree_orders_the_levels_once(rng, n_levels, spread, least):
 def test_levels_without_effects_are_not_split_on(rng):
     model = DecisionTreeRegressorCV().fit(*shops(rng, np.zeros(1500), 8000))
     assert model.feature_importances_[0] == 0
+
+
+def test_a_forced_split_leaves_the_other_columns_encoded(rng):
+    effects = rng.normal(0, 0.6, 1500)
+    (X, y), new = shops(rng, effects, 8000), shops(rng, effects, 8000)
+    model = plaintree.fit(X.assign(y=y), target="y", first=["size"], groups=False)
+    assert model.tree_.feature[0] == 1
+    assert model.score(*new) > 0.27
+
+
+def test_a_regrown_subtree_lists_only_the_levels_of_its_own_rows(rng):
+    X, y = shops(rng, rng.normal(size=60), 2000)
+    left = [f"s{each}" for each in range(30)]
+    model = DecisionTreeRegressorCV().fit(X, y).split(X, 0, "shop", levels=left, y=y)
+    tree, levels = model.regrow(X, 1, y=y).tree_, model.model_.schema.columns[0].levels
+    below = [node for node in range(1, tree.children_right[0]) if tree.feature[node] == 0]
+    listed = {levels[each] for node in below for each in tree.split(node).left.levels}
+    assert listed and listed <= set(left)

@@ -147,10 +147,8 @@ def test_regression_leaves_hold_their_rows_centre(loans, criterion, centre):
     quantiles = edited.model_.findings.node_summaries
     ages = loans.age[loans.records == "yes"].sort_values().tolist()
     assert quantiles[1] == tuple(ages[int(p * len(ages))] for p in (0.1, 0.25, 0.75, 0.9))
-    assert (
-        tree.collapse(1).model_.findings.node_summaries[2:]
-        == tree.model_.findings.node_summaries[4:]
-    )
+    collapsed = tree.collapse(1).model_.findings
+    assert collapsed.node_summaries[2:] == tree.model_.findings.node_summaries[4:]
     with pytest.raises(PlaintreeError, match="Intervals"):
         edited.predict_interval(loans)
 

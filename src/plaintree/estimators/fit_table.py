@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,16 +13,15 @@ from plaintree.estimators.base import plan_of
 from plaintree.estimators.saved import CLASSES, AnyEstimator
 from plaintree.learn.constraints import NONE, Constraint, check_values, is_whole, one_of, whole
 from plaintree.learn.decision import Decision
-from plaintree.learn.defaults import fit_screened, forest_defaults, rate_defaults, sizing_defaults
+from plaintree.learn.defaults import as_constraint, default_parameters, fit_screened, task_of_table
 from plaintree.learn.leakage import leaking_columns
-from plaintree.learn.monotonic import as_constraint
 from plaintree.learn.roles import Roles
-from plaintree.learn.structure import Fitter, Names
+from plaintree.learn.structure import Names
 from plaintree.model.model import Model
 from plaintree.model.provenance import Recipe
-from plaintree.model.tasks import Classification, Rate, Regression
+from plaintree.model.tasks import Task
 from plaintree.phrases import nearest
-from plaintree.table.schema import Kind, Target
+from plaintree.table.schema import Kind
 from plaintree.table.screening import FEWEST_ROWS, Screened, open_training_table
 from plaintree.table.sources import is_dask
 from plaintree.views.summary import figure
@@ -171,20 +170,17 @@ def fit(
     first = _names(first)
     kind = kind or ("forest" if trees else "sum" if max_splits else "tree")
     _check(locals())
-    trees = trees or (100 if kind == "forest" else None)
     reading = {name: settings.pop(name) for name in _READING if name in settings}
-    caps = {"max_depth": max_depth, "max_leaf_nodes": max_leaves, "min_samples_leaf": min_leaf}
-    caps["max_splits"] = max_splits
-    settings = {name: cap for name, cap in caps.items() if cap is not None} | settings
+    sizes = {"max_depth": max_depth, "max_leaf_nodes": max_leaves, "min_samples_leaf": min_leaf}
+    sizes |= {"max_splits": max_splits, "n_estimators": trees}
+    settings = {name: size for name, size in sizes.items() if size is not None} | settings
     decision = Decision(None if event else positive, costs, cutoff)
-    spec = _Specification(kind, prune, search, trees, decision, settings)
     task = "regression" if exposure or event else task
-    if groups is None and spec.has_splitter:  # its folds stand, whatever groups there may be
+    has_splitter = not ((cv := settings.get("cv")) is None or is_whole(cv))
+    if groups is None and has_splitter:  # its folds stand, whatever groups there may be
         groups = False
-    roles = Roles(
-        _names(ignore), _names(categorical), _detected(time), _detected(groups), _names(weights)
-    )
-    roles = roles._replace(first=first, monotonic=monotonic or {})
+    roles = Roles(_names(ignore), _names(categorical), _detected(time), _detected(groups), first)
+    roles = roles._replace(monotonic=monotonic or {}, weights=weights)
     roles = roles._replace(exposure=exposure, event=event, positive=positive)
     options = {"target": target, "ignore": roles.skipped, "categorical": roles.categorical}
 
@@ -193,95 +189,55 @@ def fit(
         source, notes = open_training_table(data, sample, task, **options | reading)
         table, structure = roles.screen(source, task)
         is_whole_table = not remote or remote.n_rows == source.n_rows
-        is_short = is_whole_table and table.columns.n_rows < FEWEST_ROWS
-        spec = spec._replace(is_tiny=is_short and kind != "sum")  # a sum always validates itself
-        estimator = spec.estimator(table, roles)
-        fitter = spec.fitter(estimator, roles, remote, table.rate)
-        if spec.has_splitter:
-            model = structure.fit_by_splitter(table, fitter)
-        else:
-            model = structure.fit(table, fitter, is_sample=bool(remote))
+        is_tiny = is_whole_table and table.columns.n_rows < FEWEST_ROWS and kind != "sum"
 
-    notes += [*model.findings.notes, *_warnings(model, table, spec.is_tiny)]
-    provenance = model.provenance._replace(weights=weights or "")
-    model = replace(model, schema=model.schema._replace(inferred=True), provenance=provenance)
+        is_sized = kind == "tree" and prune != "none" and not is_tiny
+        recipe = Recipe.SIZED_TREE if is_sized else Recipe(kind)
+        has_bags = settings.get("bootstrap", True) and not is_tiny
+        defaults = default_parameters(table, recipe, decision, has_bags)
+        if is_sized:
+            defaults |= {"rule": "1se" if prune == "1se" else "min", "search": search}
+        given = settings | _levelled(table, roles.categorical, settings)
+        if monotonic:
+            given["monotonic_cst"] = as_constraint(monotonic, table, decision)
+        estimator = _estimator(recipe, task_of_table(table), defaults, given, is_tiny)
+
+        plan = plan_of(estimator, task_of_table(table))._replace(rate=table.rate, first=first)
+        plan = plan._replace(decision=decision, short_thresholds=kind != "forest")
+        if not (is_sized or is_tiny or kind == "sum"):  # the recipe holds no rows out by itself
+            validate = settings.get("oob_score") is not False
+            plan = plan._replace(parameters=plan.parameters._replace(cv=cv), validate=validate)
+        fitter = partial(fit_screened, plan, is_sized and "min_samples_leaf" not in settings)
+        if remote and not is_tiny:
+            from plaintree.cluster.backend import fit_sampled
+
+            fitter = partial(fit_sampled, plan, remote)
+        model = structure.fit(table, fitter, has_splitter, is_sample=bool(remote))
+
+    notes += [*model.findings.notes, *_warnings(model, table, is_tiny)]
+    model = replace(model, schema=model.schema._replace(inferred=True))
+    model = model.with_provenance(weights=weights or "")
     estimator.set_params(min_samples_leaf=model.parameters.min_samples_leaf)
     estimator.model_ = model.with_unused_marked().with_findings(notes=tuple(notes))
     return estimator
 
 
-class _Specification(NamedTuple):
-    """The model that `fit` is asked for. `settings` are parameters of the estimator."""
-
-    kind: str
-    prune: str
-    search: str
-    trees: int | None
-    decision: Decision
-    settings: dict[str, Any]
-    is_tiny: bool = False  # whether the table has too few rows to validate
-
-    @property
-    def has_splitter(self) -> bool:
-        cv = self.settings.get("cv")
-        return not (cv is None or is_whole(cv))
-
-    @property
-    def recipe(self) -> Recipe:
-        if self.kind != "tree":
-            return Recipe(self.kind)
-        return Recipe.TREE if self.prune == "none" or self.is_tiny else Recipe.SIZED_TREE
-
-    def defaults(self, table: Screened) -> dict[str, Any]:
-        """The parameters that the options and the table call for. `settings` override them."""
-        if self.recipe is Recipe.FOREST:
-            bags = self.settings.get("bootstrap", True) and not self.is_tiny
-            scores = bags and table.weights is None  # heavy rows are seldom out of bag
-            own = {"n_estimators": self.trees, "oob_score": scores, "oob_importance": bags}
-            return own | forest_defaults(table)
-        if self.recipe is not Recipe.SIZED_TREE:
-            return {}
-        own = {"rule": "1se" if self.prune == "1se" else "min", "search": self.search}
-        has_costs = table.classify and bool(self.decision.given)
-        return own | sizing_defaults(table, has_costs)
-
-    def estimator(self, table: Screened, roles: Roles) -> AnyEstimator:
-        """Not yet fitted."""
-        task = Classification if table.classify else Regression
-        kind = CLASSES[self.recipe.class_name(task)]
-        known = kind().get_params()
-        given = self.settings | _levelled(table, roles.categorical, self.settings)
-        if roles.monotonic:
-            given["monotonic_cst"] = as_constraint(roles.monotonic, table, self.decision)
-        if self.is_tiny and not self.trees:  # the same call works on a table of any length
-            sized = CLASSES[Recipe.SIZED_TREE.class_name(task)]().get_params()
-            given = {name: given[name] for name in given if name in known or name not in sized}
-        if "cv" not in known:  # its folds only score it
-            check_values({"cv": given.pop("cv", None)}, self.recipe, task, "plaintree.fit")
-        for name in given.keys() - known.keys():
-            meant = nearest(name, [*known, *_READING, *_RULES, "ignore", "categorical"])
-            advice = f" Did you mean {meant!r}?" if meant else ""
-            raise ParameterError(f"{name!r} is no setting of a {kind.__name__}.{advice}")
-        defaults = self.defaults(table) | (rate_defaults(table, self.recipe) if table.rate else {})
-        return kind(**dict[str, Any](random_state=0) | defaults | given)
-
-    def fitter(
-        self, estimator: AnyEstimator, roles: Roles, remote: Any, rate: Target | None
-    ) -> Fitter:
-        """What fits the estimator's model to a table, in memory or on the cluster."""
-        plan = plan_of(estimator, Rate if rate else None)._replace(rate=rate)
-        plan = plan._replace(decision=self.decision, short_thresholds=not self.trees)
-        plan, is_sized = plan._replace(first=roles.first), plan.recipe is Recipe.SIZED_TREE
-        if not (is_sized or self.is_tiny or self.kind == "sum"):
-            plan = plan._replace(
-                parameters=plan.parameters._replace(cv=self.settings.get("cv")),
-                validate=self.settings.get("oob_score") is not False,
-            )
-        if remote and not self.is_tiny:
-            from plaintree.cluster.backend import fit_sampled
-
-            return partial(fit_sampled, plan, remote)
-        return partial(fit_screened, plan, is_sized and "min_samples_leaf" not in self.settings)
+def _estimator(
+    recipe: Recipe, task: type[Task], defaults: dict[str, Any], given: dict[str, Any], is_tiny: bool
+) -> AnyEstimator:
+    """The unfitted estimator. Refuses a `given` setting that is none of its parameters."""
+    kind = CLASSES[recipe.class_name(task)]
+    known = kind().get_params()
+    if is_tiny and recipe is Recipe.TREE:  # the same call works on a table of any length
+        sized = CLASSES[Recipe.SIZED_TREE.class_name(task)]().get_params()
+        given = {name: given[name] for name in given if name in known or name not in sized}
+    if "cv" not in known:  # its folds only score it
+        check_values({"cv": given.pop("cv", None)}, recipe, task, "plaintree.fit")
+    for name in given.keys() - known.keys():
+        meant = nearest(name, [*known, *_READING, *_RULES, "ignore", "categorical"])
+        advice = f" Did you mean {meant!r}?" if meant else ""
+        raise ParameterError(f"{name!r} is no setting of a {kind.__name__}.{advice}")
+    return kind(**defaults | given)
 
 
 def _on_cluster(data: Any, cluster: str | None, options: dict[str, Any]) -> Any:

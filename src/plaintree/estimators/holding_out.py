@@ -5,19 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.engine.problem import Problem
-from plaintree.engine.ranking import rank
 from plaintree.estimators.fit_table import fit
+from plaintree.learn.defaults import plain_backend
 from plaintree.learn.folds import Holdout, forward_folds
 from plaintree.learn.roles import Roles
 from plaintree.learn.validation import Validation
 from plaintree.model.scores import LATER_ROWS
-from plaintree.model.tasks import task_of
 from plaintree.phrases import counted
-from plaintree.table.encoding import encode
 from plaintree.table.screening import FEWEST_ROWS, Screened, is_answered, open_training_table
 from plaintree.table.sources import Source
-from plaintree.table.targets import encode_targets
 
 _PARTS = 5  # one is held out
 
@@ -78,8 +74,4 @@ def hold_out(
 def _held_out_rows(table: Screened, holdout: Holdout) -> Any:
     if holdout.holds_for == LATER_ROWS:
         return forward_folds(holdout.keys, 1, 1 - 1 / _PARTS)[0].held_out
-    outputs, targets = encode_targets(table.target, table.classify)
-    counts = tuple(len(each.classes) for each in outputs if each.classes is not None)
-    ranked = rank(encode(table.columns), 1)
-    problem = Problem(ranked, task_of(counts).default_criterion(), targets, counts)
-    return Validation.of(problem, 1, _PARTS, holdout).folds[-1].held_out
+    return Validation.of(plain_backend(table).problem, 1, _PARTS, holdout).folds[-1].held_out

@@ -8,13 +8,13 @@ import numpy as np
 from plaintree import progress
 from plaintree.engine.predictor import predictor_of
 from plaintree.engine.problem import GrowerParameters
+from plaintree.learn.finishing import shorten_thresholds
 from plaintree.learn.forest import forest_parameters, grow_forest
 from plaintree.learn.labelled import Labelled, problem_of
 from plaintree.learn.out_of_bag import OutOfBag
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.sizing import choose_size
 from plaintree.learn.sums.sizing import MAX_SPLITS, size_sum
-from plaintree.learn.thresholds import shorten_thresholds
 from plaintree.learn.validation import Validation
 from plaintree.model.model import Model
 from plaintree.model.output import Output

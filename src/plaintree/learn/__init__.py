@@ -10,12 +10,10 @@ held_out           what the predictions for held-out rows say about a model
 defaults           the defaults of `plaintree.fit` that depend on the table
 roles              the columns that `plaintree.fit` is told to treat specially
 structure          validate on later rows or new groups, found by time_columns and entities
-thresholds         round long thresholds
-node_summaries     quantiles, events and survival curves of each node's rows
+finishing          round long thresholds, and summarise the rows of each node
 rates              rates and survival as Poisson regression
 scoring            the user's own scorer
 forced_splits      grow a tree whose top splits the user chose
-monotonic          keep a monotonic constraint through shrinkage and edits
 steering           edit a fitted tree: split, collapse and regrow
 target_encoding    order the many levels of a column once, by their mean targets
 refitting          count the real rows in a tree that was grown on others

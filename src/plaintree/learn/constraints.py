@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.errors import ParameterError
-from plaintree.model.criteria import criteria_for
 from plaintree.model.parameters import Parameters
 from plaintree.model.provenance import Recipe
 from plaintree.model.tasks import Task
@@ -116,13 +115,9 @@ _CONSTRAINTS: dict[str, Constraint] = {
 
 @cache
 def _constraints(recipe: Recipe, task: type[Task]) -> dict[str, Constraint]:
-    own = {"criterion": one_of(*criteria_for(task.name))}
+    own = {"criterion": one_of(*[task.sum_criterion] if recipe is Recipe.SUM else task.criteria)}
     if recipe is Recipe.FOREST:
         own["class_weight"] = _CLASS_WEIGHTS | one_of("balanced", "balanced_subsample")
-    if recipe is Recipe.SUM:
-        own["criterion"] = one_of("log_loss" if task.has_classes else "squared_error")
-    if task.is_rate:
-        own["criterion"] = one_of("poisson")
     return _CONSTRAINTS | own
 
 

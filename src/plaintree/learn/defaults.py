@@ -7,12 +7,16 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.learn.backend import Plan
+from plaintree.learn.decision import Decision
 from plaintree.learn.folds import Holdout
 from plaintree.learn.local import LocalBackend
 from plaintree.learn.recipes import fit_model
 from plaintree.model.model import Model
+from plaintree.model.output import Output
+from plaintree.model.parameters import Parameters
 from plaintree.model.provenance import Recipe
-from plaintree.model.tasks import RARE_SHARE
+from plaintree.model.tasks import RARE_SHARE, Classification, Rate, Regression, Task
+from plaintree.table.schema import Schema
 from plaintree.table.screening import Screened
 from plaintree.table.targets import encode_targets
 
@@ -25,6 +29,26 @@ _LEAVES_AT_LEAST = 10  # that a short table of rates has room for
 _EVENTS_IN_A_FOREST_LEAF = 15
 
 
+def task_of_table(table: Screened) -> type[Task]:
+    return Rate if table.rate else Classification if table.classify else Regression
+
+
+def default_parameters(
+    table: Screened, recipe: Recipe, decision: Decision, has_bags: bool
+) -> dict[str, Any]:
+    """The estimator's parameters. `has_bags` says whether a forest can be tested out of bag."""
+    defaults: dict[str, Any] = {"random_state": 0}
+    if recipe is Recipe.SIZED_TREE:
+        defaults |= _for_sizing(table, has_costs=table.classify and bool(decision.given))
+    if recipe is Recipe.FOREST:  # heavy rows are seldom out of bag
+        defaults |= {"oob_score": has_bags and table.weights is None, "oob_importance": has_bags}
+        # With many classes, a column of many levels takes many splits, so most nodes must try it.
+        has_many_levels = any(len(cells.levels) > _MANY_LEVELS for cells in table.columns.parts)
+        if has_many_levels and len(count_classes(table)) > 2:
+            defaults["max_features"] = -(-2 * len(table.columns.parts) // 3)
+    return defaults | _for_rates(table, recipe) if table.rate else defaults
+
+
 def count_classes(table: Screened, weights: Floats | None = None) -> Array:
     """The rows of each class, or their weight; empty in regression."""
     if not table.classify:
@@ -32,7 +56,7 @@ def count_classes(table: Screened, weights: Floats | None = None) -> Array:
     return np.bincount(encode_targets(table.target, classify=True)[1][:, 0], weights)
 
 
-def sizing_defaults(table: Screened, has_costs: bool) -> dict[str, Any]:
+def _for_sizing(table: Screened, has_costs: bool) -> dict[str, Any]:
     """Parameters for a self-sizing tree.
 
     A rare event, or a decision by costs, needs good probabilities more than a good majority vote.
@@ -50,7 +74,7 @@ def sizing_defaults(table: Screened, has_costs: bool) -> dict[str, Any]:
     return defaults
 
 
-def rate_defaults(table: Screened, recipe: Recipe) -> dict[str, Any]:
+def _for_rates(table: Screened, recipe: Recipe) -> dict[str, Any]:
     """A rate needs several events, so leaves are larger than for a number."""
     least, rates = _MIN_LEAF_FOR_RATES, table.target.parts[0].values
     own: dict[str, Any] = {"criterion": "poisson"}
@@ -62,12 +86,18 @@ def rate_defaults(table: Screened, recipe: Recipe) -> dict[str, Any]:
     return own | {"min_samples_leaf": min(least, len(rates) // _LEAVES_AT_LEAST or 1)}
 
 
-def forest_defaults(table: Screened) -> dict[str, Any]:
-    """With many classes, a column of many levels takes many splits, so most nodes must try it."""
-    has_many_levels = any(len(cells.levels) > _MANY_LEVELS for cells in table.columns.parts)
-    if has_many_levels and len(count_classes(table)) > 2:
-        return {"max_features": -(-2 * len(table.columns.parts) // 3)}
-    return {}
+def as_constraint(
+    monotonic: Mapping[str, int], table: Screened, decision: Decision
+) -> dict[str, int]:
+    """`monotonic_cst`, which refers to the second class, from directions for that of interest."""
+    outputs, targets = encode_targets(table.target, table.classify)
+    schema, positive = Schema((), outputs, named=True), 1
+    if schema.class_counts == (2,):
+        rows = np.bincount(targets[:, 0], None if table.weights is None else table.weights > 0)
+        rarer = int(rows[1] <= rows[0])
+        named = decision.output(schema, Output(), rarer).positive
+        positive = rarer if named is None else named
+    return {name: int(each if positive else -each) for name, each in monotonic.items()}
 
 
 def fit_screened(plan: Plan, picks_min_leaf: bool, table: Screened, holdout: Holdout) -> Model:
@@ -81,6 +111,13 @@ def fit_screened(plan: Plan, picks_min_leaf: bool, table: Screened, holdout: Hol
         plan = plan._replace(parameters=plan.parameters._replace(min_samples_leaf=MIN_LEAF))
         return fit_screened(plan, False, table, holdout)
     return model.with_findings(notes=(*table.notes, *model.findings.notes))
+
+
+def plain_backend(table: Screened, **parameters: Any) -> LocalBackend:
+    """For a self-sizing tree of the unweighted rows, with none of the user's settings."""
+    task = task_of_table(table)
+    plan = Plan(Recipe.SIZED_TREE, task, Parameters(task.default_criterion(), **parameters))
+    return LocalBackend(plan._replace(rate=table.rate), table.columns, table.target)
 
 
 def _has_needless_small_leaves(model: Model, class_rows: Array) -> bool:

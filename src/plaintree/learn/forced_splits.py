@@ -1,7 +1,6 @@
 """Grow trees whose top splits are on columns that the user chose."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +8,9 @@ from plaintree.engine.audit import best_split
 from plaintree.engine.growing import grow
 from plaintree.engine.problem import GrowerParameters, Problem, Sample
 from plaintree.errors import DataError
-from plaintree.learn.monotonic import make_monotonic
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.model.conditions import Split
-from plaintree.model.edits import join
+from plaintree.model.edits import join, make_monotonic
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
 from plaintree.table.schema import column_indices
@@ -45,29 +43,34 @@ def grow_forced(
     trees = [make_monotonic(subtree(each, params, first), params.monotonic_cst) for each in samples]
     if not (most := params.max_leaf_nodes):
         return trees
-    return [PruningSequence.of(tree, forced_nodes(tree, first)).cut(most).tree for tree in trees]
+    return [forced_sequence(first, tree).cut(most).tree for tree in trees]
 
 
-def forced_nodes(tree: Tree, first: Sequence[int], node: int = 0) -> list[int]:
+def forced_sequence(first: Sequence[int], tree: Tree) -> PruningSequence:
+    """The pruning sequence that keeps the forced splits."""
+    return PruningSequence.of(tree, _forced_nodes(tree, first))
+
+
+def _forced_nodes(tree: Tree, first: Sequence[int], node: int = 0) -> list[int]:
     """The splits that `grow_forced` made on the `first` columns, at or below a node."""
     if not first or tree.feature[node] not in first:
         return []
     rest = first[first.index(tree.feature[node]) + 1 :]
     left, right = node + 1, int(tree.children_right[node])
-    return [node, *forced_nodes(tree, rest, left), *forced_nodes(tree, rest, right)]
+    return [node, *_forced_nodes(tree, rest, left), *_forced_nodes(tree, rest, right)]
 
 
 def with_forced_marked(model: Model, names: Sequence[str]) -> Model:
     """The model with its forced splits marked as chosen. Refuses a column that has none."""
     tree, first = model.tree, column_indices(model.schema.columns, names)
-    nodes = forced_nodes(tree, first)
+    nodes = _forced_nodes(tree, first)
     for name, column in zip(names, first, strict=True):
         if column not in tree.feature[nodes]:
             raise DataError(
                 f"first names {name!r}, but no split on it fits within max_depth, max_leaves, "
                 "min_leaf and any monotonic constraint. Relax those, or leave it out."
             )
-    return replace(model, provenance=model.provenance._replace(chosen=tuple(map(tree.path, nodes))))
+    return model.with_provenance(chosen=tuple(map(tree.path, nodes)))
 
 
 def for_subtree(params: GrowerParameters, depth: int, share: float) -> GrowerParameters:

@@ -98,7 +98,7 @@ def with_held_out(model: Model, held_out: HeldOut | None) -> Model:
         return model
     rows, positive = held_out.known(), model.positive
     ranking = None if positive is None else rows.ranking(positive)
-    bands = () if model.task.has_classes or model.task.is_rate else rows.error_bands()
+    bands = rows.error_bands() if model.task.has_amounts else ()
     model = model.with_findings(score=rows.score, error_bands=bands, ranking=ranking)
     counts = model.schema.class_counts
     if len(counts) == 1 and counts[0] <= MAX_COSTED_CLASSES:

@@ -8,13 +8,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.predictor import Predictor
 from plaintree.engine.problem import Problem
 from plaintree.engine.ranking import rank
 from plaintree.learn.rates import make_problem, read_outcomes
 from plaintree.model.model import Model
-from plaintree.model.tasks import task_of
-from plaintree.model.tree import Tree
 from plaintree.table.conforming import Reader, with_unused_columns
 from plaintree.table.sources import Source, open_source
 from plaintree.table.table import Table
@@ -133,10 +130,3 @@ def problem_of(model: Model, rows: Labelled, criterion: str, threads: int) -> Pr
             columns[index] = column._replace(levels=(*column.levels, ""))
     ranked = rank(replace(rows.table, columns=tuple(columns)), threads)
     return make_problem(ranked, criterion, rows.targets, model.schema)
-
-
-def count_leaf_classes(tree: Tree, table: Table, targets: Array, n_jobs: int | None) -> Array:
-    """How many of these rows of each class reach each leaf, in the shape of `leaf_weights`."""
-    leaves = (np.cumsum(tree.is_leaf) - 1)[Predictor([tree]).apply(table, n_jobs)[:, 0]]
-    totals = task_of(tree.class_counts).leaf_totals(tree, leaves, targets, np.ones(len(leaves)), 1)
-    return np.hstack(totals[1:])

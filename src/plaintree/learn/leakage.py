@@ -5,12 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from plaintree.engine.problem import Problem
-from plaintree.learn.backend import Plan
-from plaintree.learn.local import LocalBackend
+from plaintree.learn.defaults import plain_backend
 from plaintree.learn.sizing import choose_size
 from plaintree.model.model import Model
-from plaintree.model.parameters import Parameters
-from plaintree.model.provenance import Recipe
 from plaintree.model.scores import Score
 from plaintree.table.screening import Screened
 
@@ -36,16 +33,10 @@ def leaking_columns(model: Model, table: Screened) -> Iterator[tuple[str, Score]
 
 
 def _leaking_score(model: Model, table: Screened, index: int) -> Score | None:
-    parameters = Parameters(
-        model.task.default_criterion(),
-        categorical_features=[model.schema.columns[index].is_categorical],
-        cv=3,
-        random_state=0,
-        n_jobs=model.parameters.n_jobs,
-    )
-    alone = table.columns.pick([table.columns.find(model.schema.columns[index].name)])
-    plan = Plan(Recipe.SIZED_TREE, type(model.task), parameters, rate=table.rate)
-    backend = LocalBackend(plan, alone, table.target)
+    column, n_jobs = model.schema.columns[index], model.parameters.n_jobs
+    alone = table._replace(columns=table.columns.pick([table.columns.find(column.name)]))
+    mask = [column.is_categorical]
+    backend = plain_backend(alone, categorical_features=mask, cv=3, random_state=0, n_jobs=n_jobs)
     if not _neighbours_agree(backend.problem):
         return None
     score = backend.cross_validate(lambda folds, trees, _: choose_size(folds, trees)).findings.score

@@ -150,9 +150,12 @@ class PruningSequence(NamedTuple):
 
     def cut(self, leaves: int) -> "PruningSequence":
         """The sequence up to the tree of this many leaves."""
-        order, is_open = self.order[: leaves - 1], self._opened(leaves)
-        numbers = np.cumsum(self._kept(is_open)) - 1
-        return PruningSequence(collapse(self.tree, ~is_open), numbers[order])
+        order = (np.cumsum(self.kept(leaves)) - 1)[self.order[: leaves - 1]]
+        return PruningSequence(collapse(self.tree, ~self._opened(leaves)), order)
+
+    def kept(self, leaves: int) -> Array:
+        """A mask of the nodes that the tree of this many leaves has."""
+        return np.append(True, self._opened(leaves)[self.tree.parents[1:]])
 
     def shrunk(self, shrinkage: float) -> "PruningSequence":
         """The same sequence with hierarchical shrinkage applied to every node's value."""
@@ -166,13 +169,12 @@ class PruningSequence(NamedTuple):
         ends = self.ancestors(reached, leaves)
         if not self.tree.is_huge:
             return self._shrunk(self.tree.node_values, shrinkage)[ends]
-        numbers = np.cumsum(self._kept(self._opened(leaves))) - 1
+        numbers = np.cumsum(self.kept(leaves)) - 1
         return np.asarray(self.cut(leaves).shrunk(shrinkage).tree.node_values[numbers[ends]])
 
     def ancestors(self, nodes: Array, leaves: int) -> Array:
         """For leaves of the whole tree, the leaf of a subtree at or above each."""
-        is_open = self._opened(leaves)
-        ends = np.flatnonzero(self._kept(is_open) & ~is_open)
+        ends = np.flatnonzero(self.kept(leaves) & ~self._opened(leaves))
         return np.asarray(ends[np.searchsorted(ends, nodes, "right") - 1])
 
     def fold_losses(
@@ -228,9 +230,6 @@ class PruningSequence(NamedTuple):
         is_open = np.zeros(self.tree.node_count, np.bool_)
         is_open[self.order[: leaves - 1]] = True
         return is_open
-
-    def _kept(self, is_open: Array) -> Array:
-        return np.append(True, is_open[self.tree.parents[1:]])
 
 
 def leaf_totals(

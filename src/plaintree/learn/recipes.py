@@ -4,32 +4,33 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from plaintree import progress
 from plaintree.engine.problem import GrowerParameters
 from plaintree.engine.pruning import prune
 from plaintree.errors import DataError, ParameterError, PlaintreeError, warn
 from plaintree.learn.backend import Backend, Plan
 from plaintree.learn.decision import with_decision
+from plaintree.learn.finishing import (
+    shorten_thresholds,
+    with_class_rows,
+    with_events,
+    with_quantiles,
+)
 from plaintree.learn.forced_splits import with_forced_marked
 from plaintree.learn.held_out import HeldOut, with_held_out
-from plaintree.learn.labelled import Labelled, count_leaf_classes
+from plaintree.learn.labelled import Labelled
 from plaintree.learn.local import LocalBackend
-from plaintree.learn.monotonic import make_monotonic
-from plaintree.learn.node_summaries import with_events, with_quantiles
 from plaintree.learn.parameters import draw_seeds, read_directions
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.rates import outcomes_of
 from plaintree.learn.scoring import make_scorer
 from plaintree.learn.sizing import Sized, SizingGoal, choose_size
-from plaintree.learn.thresholds import shorten_thresholds
 from plaintree.learn.validation import Validation
-from plaintree.model.edits import collapse, list_ordered_levels
+from plaintree.model.edits import list_ordered_levels, make_monotonic
 from plaintree.model.model import Model
 from plaintree.model.output import Output
 from plaintree.model.provenance import Draws, Provenance, Recipe
-from plaintree.model.tree import Tree, narrowed
+from plaintree.model.tree import Tree
 from plaintree.table.schema import Schema, merge_schemas
 from plaintree.threads import run_all, thread_count
 
@@ -53,20 +54,9 @@ def fit_model(backend: Backend) -> Model:
         assert isinstance(backend, LocalBackend)  # `fit` refuses the other
         rows = Labelled(backend.problem.ranked.table, outcomes_of(backend.problem), backend.weights)
         model = with_events(model, rows, held_out)
-    return with_held_out(with_decision(_with_row_counts(model, backend), decision), held_out)
-
-
-def _with_row_counts(model: Model, backend: Backend) -> Model:
-    """Count the rows of each class, where weights or bootstrap samples hide that in the leaves."""
-    provenance, counts = model.provenance._replace(weighted=backend.is_weighted), None
-    if model.task.has_classes and model.is_ensemble:
-        first = model.trees[0].scratch_copy()
-        root = collapse(first, np.arange(first.node_count) == 0)
-        totals = backend.reduce_rows(partial(count_leaf_classes, root), np.add)[0]
-        provenance = provenance._replace(class_rows=tuple(map(int, totals)))
-    elif model.task.has_classes and backend.is_weighted:
-        counts = narrowed(backend.reduce_rows(partial(count_leaf_classes, model.tree), np.add))
-    return replace(model, provenance=provenance, leaf_class_rows=counts)
+    model = model.with_provenance(weighted=backend.is_weighted)
+    model = with_class_rows(model, backend.reduce_rows)
+    return with_held_out(with_decision(model, decision), held_out)
 
 
 def _model(plan: Plan, schema: Schema, *trees: Tree) -> Model:
@@ -85,35 +75,28 @@ def _fit_tree(backend: Backend) -> Fitted:
 def _fit_sized_tree(backend: Backend) -> Fitted:
     """A tree whose size and shrinkage are chosen on held-out rows."""
     plan, schema, seed = backend.plan, backend.schema, backend.seed
-    sized = backend.cross_validate(partial(_choose, plan, schema, seed))
-    directions = read_directions(plan.parameters.monotonic_cst, schema.columns)
-    model = _model(plan, schema, make_monotonic(sized.tree, directions))
-    provenance = Provenance(plan.recipe, sized.lookahead)
-    model = replace(model, provenance=provenance, findings=sized.findings)
-    return model, sized.held_out and sized.held_out._replace(score=sized.findings.score)
-
-
-def _choose(
-    plan: Plan,
-    schema: Schema,
-    seed: int,
-    validation: Validation,
-    sequences: Sequence[PruningSequence],
-    grower_params: GrowerParameters,
-) -> Sized:
     parameters, as_model = plan.parameters, partial(_model, plan, schema)
-    scorer = make_scorer(plan, schema, validation, as_model)
-    goal = SizingGoal(parameters.rule, scorer, parameters.objective == "probabilities")
-    greedy = choose_size(validation, sequences, grower_params.max_leaf_nodes, goal)
-    if parameters.search == "greedy":
-        return greedy
-    from plaintree.learn.thorough import ThoroughSearch
 
-    search = ThoroughSearch(validation, grower_params, seed, goal)
-    sized = search.improve_on(greedy)
-    if parameters.cv is None and scorer is None:  # the default five folds leave out many rows
-        return search.correct_for_held_out_rows(sized, greedy)
-    return sized
+    def choose(  # it may run on a worker, so it must not refer to `backend`
+        validation: Validation, sequences: Sequence[PruningSequence], params: GrowerParameters
+    ) -> Sized:
+        scorer = make_scorer(plan, schema, validation, as_model)
+        goal = SizingGoal(parameters.rule, scorer, parameters.objective == "probabilities")
+        greedy = choose_size(validation, sequences, params.max_leaf_nodes, goal)
+        if parameters.search == "greedy":
+            return greedy
+        from plaintree.learn.thorough import ThoroughSearch
+
+        search = ThoroughSearch(validation, params, seed, goal)
+        sized = search.improve_on(greedy)
+        if parameters.cv is None and scorer is None:  # the default five folds leave out many rows
+            return search.correct_for_held_out_rows(sized, greedy)
+        return sized
+
+    tree, findings, held_out, lookahead = backend.cross_validate(choose)
+    tree = make_monotonic(tree, read_directions(parameters.monotonic_cst, schema.columns))
+    model = replace(as_model(tree), findings=findings).with_provenance(lookahead=lookahead)
+    return model, held_out and held_out._replace(score=findings.score)
 
 
 def _fit_sum(backend: Backend) -> Fitted:

@@ -19,9 +19,9 @@ class Roles(NamedTuple):
     categorical: Sequence[str]
     time: Names
     groups: Names
-    weights: Sequence[str] = ()  # at most one
     first: Sequence[str] = ()
     monotonic: Mapping[str, int] = MappingProxyType({})
+    weights: str | None = None
     exposure: str | None = None
     event: str | None = None
     positive: Any = None  # the value of `event` that is the event
@@ -30,8 +30,8 @@ class Roles(NamedTuple):
     def unread(self) -> list[str]:
         """The columns that the model does not get. An ignored time still orders the rows."""
         ignored_times = [name for name in self.ignore if name in (self.time or ())]
-        others = filter(None, [self.exposure, self.event])
-        return [*(self.groups or ()), *self.weights, *others, *ignored_times]
+        others = filter(None, [self.weights, self.exposure, self.event])
+        return [*(self.groups or ()), *others, *ignored_times]
 
     @property
     def skipped(self) -> list[str]:
@@ -51,10 +51,10 @@ class Roles(NamedTuple):
         table = screen(source, task, [*predictors, *times], self.unread)
         for name in set(self.first) - set(table.columns.names or ()):
             raise DataError(f"first names {name!r}, which is empty or the same in every row.")
-        for name in self.weights:
+        if self.weights:
             rows = is_answered(source.read(source.parts[target]))
-            weights = column_weights(source, name, rows)[rows]
-            table = table._replace(weights=weights, weights_column=name)
+            weights = column_weights(source, self.weights, rows)[rows]
+            table = table._replace(weights=weights, weights_column=self.weights)
         if self.exposure or self.event:
             table = with_outcomes(table, source, self.exposure, self.event, self.positive)
         structure = Structure.of(table, self.time, self.groups, predictors)

@@ -5,7 +5,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -108,12 +107,9 @@ def cut_back(model: Model, leaves: int) -> Model:
         noted = model.with_note("This tree was cut back by `prune`.")
         findings = noted.findings._replace(score=None, size_curve=())
     sequence = PruningSequence.from_order(tree, findings.split_order)
-    is_kept = np.isin(tree.parents, [-1, *sequence.order[: leaves - 1]])
-    findings = findings._replace(node_summaries=tuple(compress(findings.node_summaries, is_kept)))
     sized = _sized(sequence.cut(leaves), after_pruning(findings, leaves))
-    provenance = model.provenance._replace(cut_back=True)
-    model = replace(model.with_pruned(sized.tree), provenance=provenance, findings=sized.findings)
-    model = model.with_unused_marked()
+    model = replace(model, findings=sized.findings).with_provenance(cut_back=True)
+    model = model.with_pruned(sized.tree, sequence.kept(leaves))
     # The size curve was measured for the most probable class.
     return model if model.output.is_argmax else rescored(model, None, model.output)
 

@@ -19,23 +19,19 @@ from plaintree.engine.problem import Problem, Sample
 from plaintree.engine.pruning import node_costs, prune
 from plaintree.errors import DataError, ParameterError
 from plaintree.learn.entities import entity_codes
+from plaintree.learn.finishing import (
+    shorten_thresholds,
+    with_class_rows,
+    with_events,
+    with_quantiles,
+)
 from plaintree.learn.folds import Holdout
 from plaintree.learn.forced_splits import as_leaves, best_on_column, for_subtree, partition
-from plaintree.learn.labelled import (
-    Labelled,
-    count_leaf_classes,
-    problem_of,
-    read_labelled,
-    with_all_columns,
-)
-from plaintree.learn.monotonic import make_monotonic
-from plaintree.learn.node_summaries import with_events, with_quantiles
+from plaintree.learn.labelled import Labelled, problem_of, read_labelled, with_all_columns
 from plaintree.learn.parameters import draw_seed, grown_with
 from plaintree.learn.pruning_sequence import PruningSequence
-from plaintree.learn.refitting import refit_impurities
+from plaintree.learn.refitting import recount
 from plaintree.learn.sizing import SizingGoal, choose_size
-from plaintree.learn.target_encoding import encodable_columns
-from plaintree.learn.thresholds import shorten_thresholds
 from plaintree.learn.time_columns import row_times
 from plaintree.learn.validation import Validation
 from plaintree.model import edits
@@ -43,7 +39,7 @@ from plaintree.model.conditions import Split
 from plaintree.model.model import Model
 from plaintree.model.provenance import Findings, Recipe
 from plaintree.model.scores import LATER_ROWS
-from plaintree.model.tree import Tree, narrowed
+from plaintree.model.tree import Tree
 from plaintree.phrases import nearest, some
 from plaintree.table.cells import as_level
 from plaintree.table.conforming import conform
@@ -134,10 +130,9 @@ def collapse(model: Model, node: int) -> Model:
     tree.check_node(node)
     if tree.is_leaf[node]:
         return model
-    quantiles = model.findings.node_summaries
-    quantiles = quantiles[: node + 1] + quantiles[node + tree.subtree_sizes[node] :]
-    model = model.with_pruned(edits.collapse(tree, np.arange(tree.node_count) == node))
-    return _edited(model.with_findings(node_summaries=quantiles), node)
+    nodes = np.arange(tree.node_count)
+    kept = (nodes <= node) | (nodes >= node + tree.subtree_sizes[node])
+    return _edited(model.with_pruned(edits.collapse(tree, nodes == node), kept), node)
 
 
 def regrow(model: Model, rows: TrainingRows, node: int) -> Model:
@@ -156,8 +151,6 @@ def regrow(model: Model, rows: TrainingRows, node: int) -> Model:
         validation = _validation(model, rows, sample, seed)
         goal = SizingGoal(parameters.rule, None, parameters.objective == "probabilities")
         subtree = choose_size(validation, validation.grow_sequences(params), most_leaves, goal).tree
-        if encodable_columns(rows.problem):  # their lists hold levels that none of these rows has
-            subtree = refit_impurities(subtree, rows.problem, sample)
     else:
         subtree = grow(rows.problem, [sample._replace(seed=seed)], params, rows.threads)[0]
         subtree = prune(subtree, parameters.ccp_alpha / share)
@@ -294,9 +287,7 @@ def _recounted(model: Model, rows: TrainingRows, node: int) -> tuple[Model, Samp
     if (counts[tree.is_leaf] == tree.leaf_rows).all() and np.allclose(found, stored):
         return model, sample
     tree = edits.collapse(tree, np.arange(tree.node_count) == node)
-    leaves = rows.leaves(replace(model, trees=(tree,)))
-    samples = (rows.at(tree, leaves, each) for each in range(tree.node_count))
-    tree = edits.with_statistics(tree, [as_leaves(rows.problem, [each])[0] for each in samples])
+    tree = recount(tree, rows.problem, rows.labelled.weights)
     tree = PruningSequence.of(tree).shrunk(model.findings.shrinkage / len(leaves)).tree
     output = model.output._replace(positive=model.positive)  # the rarer class may be another now
     return replace(model, trees=(tree,), output=output).with_note(_RECOUNTED), sample
@@ -304,13 +295,13 @@ def _recounted(model: Model, rows: TrainingRows, node: int) -> tuple[Model, Samp
 
 def _grafted(model: Model, rows: TrainingRows, node: int, subtree: Tree) -> Model:
     """The model with this subtree, and the description of each column that it newly reads."""
-    table, targets, _ = rows.labelled
-    values = subtree.node_values.copy()
+    table, values = rows.labelled.table, subtree.node_values.copy()
     values[0] = model.tree.node_values[node]
     subtree = edits.list_ordered_levels(subtree, table.columns)
     if model.tree.fitted is not None or subtree.fitted is not None:
         subtree = subtree.with_values(values)
-    tree = make_monotonic(edits.graft(model.tree, {node: subtree}), grown_with(model).monotonic_cst)
+    tree = edits.graft(model.tree, {node: subtree})
+    tree = edits.make_monotonic(tree, grown_with(model).monotonic_cst)
     columns = list(model.schema.columns)
     for index in set(subtree.feature[~subtree.is_leaf].tolist()):
         column, levels = rows.problem.ranked.columns[index], table.columns[index].levels
@@ -321,11 +312,8 @@ def _grafted(model: Model, rows: TrainingRows, node: int, subtree: Tree) -> Mode
             )
         if columns[index].unused:
             columns[index] = column._replace(levels=levels)
-    counts = None
-    if model.leaf_class_rows is not None:
-        counts = narrowed(count_leaf_classes(tree, table, targets, rows.threads))
-    schema = model.schema._replace(columns=tuple(columns))
-    model = replace(model, schema=schema, trees=(tree,), leaf_class_rows=counts)
+    model = replace(model, schema=model.schema._replace(columns=tuple(columns)), trees=(tree,))
+    model = with_class_rows(model, rows.labelled.reduce_rows)
     if not model.findings.node_summaries:
         return model
     if model.task.is_rate:
@@ -340,10 +328,8 @@ def _edited(model: Model, node: int, is_chosen: bool = False) -> Model:
     """
     path, before = model.tree.path(node), model.findings
     chosen = [each for each in model.provenance.chosen if not each.startswith(path)]
-    provenance = model.provenance._replace(
-        edited=True, chosen=(*chosen, *[path] * is_chosen), holdout=_holdout(model)
-    )
-    model = replace(model, provenance=provenance).with_unused_marked()
+    model = model.with_provenance(edited=True, chosen=(*chosen, *[path] * is_chosen))
+    model = model.with_provenance(holdout=_holdout(model)).with_unused_marked()
     order = PruningSequence.of(model.tree, model.chosen_splits).order.tolist()
     has_trend = any(column.name == before.trend_column for column in model.used_columns.values())
     findings = Findings(

@@ -60,12 +60,15 @@ class Structure(NamedTuple):
     def columns(self) -> list[str]:
         return [name for holdout in self if holdout for name in holdout.columns]
 
-    def fit(self, table: Screened, fit: Fitter, is_sample: bool) -> Model:
+    def fit(self, table: Screened, fit: Fitter, has_splitter: bool, is_sample: bool) -> Model:
         """The model of the hardest test, with the others' scores where they clearly differ.
 
+        A splitter of the user's makes the only test, given the groups or else the order in time.
         On a cluster, `table` is a sample of the rows that `fit` reads.
         """
         later, grouped = self
+        if has_splitter:
+            return self._described(fit(table, grouped or later or Holdout()), table, ())
         for_groups = table.without(grouped.columns) if grouped else table
         is_series = later and grouped and _are_series(later, grouped)
         for_time = table if is_series else for_groups
@@ -85,10 +88,6 @@ class Structure(NamedTuple):
             if each and abs(similar.lead_over(each) - similar.lead_over(model)) > similar.margin
         ]
         return self._described(model, table, tuple(filter(None, others)))
-
-    def fit_by_splitter(self, table: Screened, fit: Fitter) -> Model:
-        """The user's splitter makes the folds, given the groups or else the order in time."""
-        return self._described(fit(table, self.grouped or self.later or Holdout()), table, ())
 
     def _described(self, model: Model, table: Screened, others: tuple[Score, ...]) -> Model:
         later, grouped = self

@@ -4,6 +4,7 @@ A deep node has too few rows to sort the levels afresh, so a regression tree sor
 their means over all its rows. Its splits are then restated as lists of levels.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,12 +32,15 @@ def encodable_columns(problem: Problem) -> list[int]:
     ]
 
 
-def encode_levels(problem: Problem, sample: Sample) -> tuple[Problem, dict[int, Floats]]:
+def encode_levels(
+    problem: Problem, sample: Sample, exempt: Sequence[int] = (), drops_absent: bool = False
+) -> tuple[Problem, dict[int, Floats]]:
     """Put numbers in place of the levels, in columns whose levels clearly differ in the sample.
 
-    Also returns, for each such column, the number of each level.
+    Also returns, for each such column, the number of each level. A level that the sample lacks gets
+    that of the overall mean or, with `drops_absent`, NaN.
     """
-    if not (candidates := encodable_columns(problem)):
+    if not (candidates := [index for index in encodable_columns(problem) if index not in exempt]):
         return problem, {}
     table, means = problem.ranked.table, {}
     columns, read = list(table.columns), table.column_reader()
@@ -50,6 +54,8 @@ def encode_levels(problem: Problem, sample: Sample) -> tuple[Problem, dict[int, 
             columns[index] = Column(columns[index].name)
             cells[index] = np.full(table.n_rows, np.nan)
             means[index], cells[index][rows] = found
+            if drops_absent:
+                means[index][~np.isin(np.arange(n_levels), levels)] = np.nan
     if means:
         problem = replace(problem, ranked=rank(Table(tuple(columns), cells, table.n_rows), 1))
     return problem, means

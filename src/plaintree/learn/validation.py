@@ -7,12 +7,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.growing import grow
 from plaintree.engine.predictor import Predictor
 from plaintree.engine.problem import GrowerParameters, Problem, Sample
 from plaintree.errors import DataError
 from plaintree.learn.folds import Fold, Holdout, count_folds, forward_folds, stratified_folds
-from plaintree.learn.forced_splits import forced_nodes, grow_forced
+from plaintree.learn.forced_splits import forced_sequence, grow_forced
 from plaintree.learn.held_out import HeldOut
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.rates import outcomes_of
@@ -21,7 +20,6 @@ from plaintree.learn.target_encoding import encodable_columns, encode_levels
 from plaintree.model.edits import list_levels
 from plaintree.model.scores import LATER_ROWS, NEW_GROUPS, Score, interval_of_share
 from plaintree.model.tasks import Survival
-from plaintree.model.tree import Tree
 from plaintree.phrases import counted
 from plaintree.table.copies import find_originals
 from plaintree.table.table import Table
@@ -127,19 +125,19 @@ class Validation:
             fewest = max(grower_params.min_samples_split, smallest)
             grower_params = grower_params._replace(min_samples_split=fewest)
         params = overgrown(grower_params, self.n_rows)
-        if encodable_columns(self.problem) and not first:
-            return run_all(partial(self._grow_encoded, params), self.samples, self.threads)
+        if encodable_columns(self.problem):
+            return run_all(partial(self._grow_encoded, params, first), self.samples, self.threads)
         trees = grow_forced(self.problem, self.samples, params, self.threads, first)
+        return run_all(partial(forced_sequence, first), trees, self.scoring_threads)
 
-        def sequence(tree: Tree) -> PruningSequence:
-            return PruningSequence.of(tree, forced_nodes(tree, first))
-
-        return run_all(sequence, trees, self.scoring_threads)
-
-    def _grow_encoded(self, params: GrowerParameters, sample: Sample) -> PruningSequence:
-        encoded, means = encode_levels(self.problem, sample)
-        sequence = PruningSequence.of(list_levels(grow(encoded, [sample], params, 1)[0], means))
-        if means and sample is self.samples[-1]:  # the folds' trees only predict
+    def _grow_encoded(
+        self, params: GrowerParameters, first: Sequence[int], sample: Sample
+    ) -> PruningSequence:
+        is_final = sample is self.samples[-1]  # the folds' trees only predict
+        encoded, means = encode_levels(self.problem, sample, first, drops_absent=is_final)
+        (tree,) = grow_forced(encoded, [sample], params, 1, first)
+        sequence = forced_sequence(first, list_levels(tree, means))
+        if means and is_final:
             return refit_leaves(sequence, self.problem, sample, params.min_samples_leaf)
         return sequence
 

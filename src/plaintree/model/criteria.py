@@ -1,5 +1,6 @@
 """The registry of split criteria. `engine/criteria` has the kernels for each `name`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -53,6 +54,6 @@ CRITERIA = {spec.name: spec for spec in _SPECS}
 CRITERIA["friedman_mse"] = CRITERIA["squared_error"]  # it chooses the same splits
 
 
-def criteria_for(task: str) -> list[str]:
+def criteria_for(task: str) -> Sequence[str]:
     """The names that a task accepts, with its default first."""
     return [name for name, spec in CRITERIA.items() if spec.task == task]

@@ -1,7 +1,6 @@
 """Build and edit trees. A tree is immutable, so every edit returns a new one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -110,13 +109,6 @@ def join(split: Split, root: Tree, left: Tree, right: Tree) -> Tree:
     return from_arrays(arrays, root.class_counts, root.n_features)[0]
 
 
-def with_statistics(tree: Tree, nodes: Sequence[Tree]) -> Tree:
-    """The tree with each node's rows, weights, impurity and value taken from a tree of one leaf."""
-    *_, impurity, rows, weights, fitted = NodeArrays.of(nodes)
-    rows, weights = rows[tree.is_leaf], weights[tree.is_leaf]
-    return replace(tree, impurity=impurity, leaf_rows=rows, leaf_weights=weights, fitted=fitted)
-
-
 def remove_branches(tree: Tree, tops: Array) -> tuple[Tree, Array]:
     """Drop the subtrees at `tops`, and put each one's sibling in their parent's place.
 
@@ -138,7 +130,7 @@ def list_levels(tree: Tree, numbers: Mapping[int, Array]) -> Tree:
     """Restate each threshold on these columns as the list of levels on its lighter side.
 
     `numbers` has, by column, what stood for each level. As a list, the split needs no special case
-    in an export, and an unknown level follows the heavier branch.
+    in an export, and an unknown level follows the heavier branch. So does one whose number is NaN.
     """
     tree = tree.scratch_copy()
     arrays, weights = NodeArrays.of([tree]), tree.weighted_n_node_samples
@@ -147,6 +139,7 @@ def list_levels(tree: Tree, numbers: Mapping[int, Array]) -> Tree:
         nodes = cuts[tree.feature[cuts] == column]
         lists_left = weights[nodes + 1] <= weights[tree.children_right[nodes]]
         is_listed = (by_level <= tree.threshold[nodes, None]) == lists_left[:, None]
+        is_listed &= ~np.isnan(by_level)
         counts = is_listed.sum(axis=1)
         starts = np.cumsum(counts) - counts
         arrays.thresholds[nodes] = sum(map(len, lists)) + starts + np.arange(len(nodes))
@@ -154,6 +147,26 @@ def list_levels(tree: Tree, numbers: Mapping[int, Array]) -> Tree:
         lists.append(np.insert(np.nonzero(is_listed)[1], starts, counts))  # each after its count
     arrays = arrays._replace(levels=np.concatenate(lists))
     return from_arrays(arrays, tree.class_counts, tree.n_features)[0]
+
+
+def make_monotonic(tree: Tree, directions: Array | None) -> Tree:
+    """Clip the values so that the two subtrees of a split on a constrained column do not overlap.
+
+    The grower sees to that, but shrinkage and edits move values. Inner nodes are clipped too, so
+    that any pruned tree keeps the constraint. `directions` is as `monotonic_cst`.
+    """
+    if directions is None:
+        return tree
+    values, sizes = tree.node_values[:, -1].copy(), tree.subtree_sizes
+    splits = np.flatnonzero(~tree.is_leaf)
+    for node in splits[directions[tree.feature[splits]] != 0].tolist():
+        sides = np.split(values[node + 1 : node + sizes[node]], [sizes[node + 1]])
+        low, high = sides[:: directions[tree.feature[node]]]
+        middle = np.clip(low.max() / 2 + high.min() / 2, *sorted([low[0], high[0]]))
+        low.clip(max=middle, out=low)
+        high.clip(min=middle, out=high)
+    by_class = [1 - values, values] if tree.class_counts else [values]
+    return tree.with_values(np.column_stack(by_class))
 
 
 def _outside(tree: Tree, tops: Array, first: Array) -> Array:

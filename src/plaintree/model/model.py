@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce, wraps
+from itertools import compress
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -159,14 +160,16 @@ class Model:
         schema, trees = reduce(merge_schemas, schemas, self.schema), [each.tree for each in members]
         return Model(schema, tuple(trees), self.output, self.parameters, self.provenance)
 
-    def with_pruned(self, tree: Tree) -> "Model":
-        """The model with this tree, which is its own with some subtrees collapsed."""
-        counts = self.leaf_class_rows
-        if counts is not None:  # each new leaf stands for a run of old ones, of as many rows
-            old, new = (np.cumsum(each.leaf_rows, dtype=int) for each in (self.tree, tree))
-            firsts = np.searchsorted(old, [0, *new[:-1]], "right")
-            counts = narrowed(np.add.reduceat(counts, firsts, dtype=int))
-        return replace(self, trees=(tree,), leaf_class_rows=counts)
+    def with_pruned(self, tree: Tree, kept: Array) -> "Model":
+        """The model with this tree, which is its own with only the nodes of the mask `kept`."""
+        if (counts := self.leaf_class_rows) is not None:
+            counts = narrowed(self.tree.sum_over_leaves(counts)[kept][tree.is_leaf])
+        model = replace(self, trees=(tree,), leaf_class_rows=counts).with_unused_marked()
+        summaries = tuple(compress(self.findings.node_summaries, kept))
+        return model.with_findings(node_summaries=summaries)
+
+    def with_provenance(self, **changes: Any) -> "Model":
+        return replace(self, provenance=self.provenance._replace(**changes))
 
     def with_findings(self, **changes: Any) -> "Model":
         return replace(self, findings=self.findings._replace(**changes))

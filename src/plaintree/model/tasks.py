@@ -39,7 +39,10 @@ class Task(ABC):
     name: ClassVar[str]
     metric: ClassVar[str]
     estimator_word: ClassVar[str]  # in the names of the estimator classes
-    has_classes: ClassVar[bool]  # for encoding: targets are class indices
+    criteria: ClassVar[Sequence[str]]  # those that a tree takes, with the default first
+    sum_criterion: ClassVar[str]  # the name of `loss`
+    has_classes: ClassVar[bool] = False  # targets are class indices
+    has_amounts: ClassVar[bool] = False  # targets are plain numbers, with quantiles and intervals
     is_rate: ClassVar[bool] = False  # targets come with an exposure
     weight_name: ClassVar[str] = "weight"
 
@@ -47,7 +50,7 @@ class Task(ABC):
 
     @classmethod
     def default_criterion(cls) -> str:
-        return criteria_for(cls.name)[0]
+        return cls.criteria[0]
 
     @property
     def loss(self) -> Loss:
@@ -133,7 +136,7 @@ class Task(ABC):
 
 class Classification(Task):
     name, metric, has_classes = "classification", "accuracy", True
-    estimator_word = "Classifier"
+    estimator_word, criteria, sum_criterion = "Classifier", criteria_for(name), "log_loss"
 
     @property
     def loss(self) -> Loss:
@@ -196,8 +199,8 @@ class Classification(Task):
 
 
 class Regression(Task):
-    name, metric, has_classes = "regression", "R²", False
-    estimator_word = "Regressor"
+    name, metric, has_amounts = "regression", "R²", True
+    estimator_word, criteria, sum_criterion = "Regressor", criteria_for(name), "squared_error"
 
     def _figures(
         self, predictions: Array, targets: Array, weights: Floats, effect: _Effect
@@ -256,11 +259,8 @@ class Rate(Regression):
     The metric is the share of the Poisson deviance that is explained.
     """
 
-    metric, is_rate, weight_name = "D²", True, "time at risk"
-
-    @classmethod
-    def default_criterion(cls) -> str:
-        return "poisson"
+    metric, is_rate, has_amounts, weight_name = "D²", True, False, "time at risk"
+    criteria, sum_criterion = ("poisson",), "poisson"
 
     @property
     def loss(self) -> Loss:
@@ -274,9 +274,8 @@ class Rate(Regression):
     ) -> tuple[Floats, Floats]:
         rates, exposures = targets[:, :1], targets[:, 1:2]
         overall = np.average(rates, 0, shares * exposures)
-        return exposures * half_deviance(rates, predictions), exposures * half_deviance(
-            rates, overall
-        )
+        errors = exposures * half_deviance(rates, predictions)
+        return errors, exposures * half_deviance(rates, overall)
 
     def leaf_totals(
         self, tree: Tree, leaves: Array, targets: Array, weights: Floats, scale: Floats | float
