@@ -125,7 +125,7 @@ def counters(dask_worker):
 
 def tasks_done(dask_scheduler):
     prefixes = dask_scheduler.task_prefixes
-    names = [name for name in ("fill_histograms", "part_block") if name in prefixes]
+    names = [name for name in ("fill_histograms", "partition_block") if name in prefixes]
     return sum(prefixes[name].state_counts["memory"] for name in names)
 
 

@@ -109,6 +109,15 @@ def test_forest_without_bootstrap_is_that_in_memory(penguins, assert_same):
     assert_same(found, expected)
 
 
+def test_a_forest_s_least_gain_is_in_the_target_s_units(rng, assert_same):
+    X = rng.random((300, 2))
+    y = (2 * (X[:, 0] > 0.5) + (X[:, 1] > 0.5) + rng.normal(0, 0.1, 300)) * 1e30
+    settings = {"bootstrap": False, "min_impurity_decrease": 1e58, "random_state": 0}
+    found = RandomForestRegressor(1, **settings).fit(da.from_array(X, chunks=200), y)
+    assert found[0].get_n_leaves() == 4
+    assert_same(found, RandomForestRegressor(1, **settings).fit(X, y))
+
+
 @pytest.mark.parametrize(
     ("kind", "name", "value"),
     [

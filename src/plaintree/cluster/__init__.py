@@ -5,6 +5,6 @@ workers      hand tasks to Dask
 table/       read each partition once, and leave it on a worker as a block of numbers
 tree/        grow one tree from those blocks
 holding_out  set rows aside to size or score a tree
-forest       grow each tree on one worker, from a sample
+bagging      sample the rows of each tree of a forest
 predicting   predict and score, one partition at a time
 """

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from plaintree import progress
 from plaintree.arrays import Array
-from plaintree.cluster import forest as sampled
-from plaintree.cluster.holding_out import FEWEST_ROWS, Pick, choose_on_held_out, score_on_held_out
+from plaintree.cluster.bagging import Sampling
+from plaintree.cluster.holding_out import FEWEST_ROWS, Pick
 from plaintree.cluster.table.blocks import Block, TableInfo
-from plaintree.cluster.table.reading import ReadOptions
 from plaintree.cluster.table.sampling import Opener, SampledTable
 from plaintree.cluster.table.spreading import spread_table
-from plaintree.cluster.tree.growing import grow_tree
-from plaintree.cluster.workers import Lazy, Workers, lazy, merged
+from plaintree.cluster.tree.growing import TASKS_PER_THREAD, ClusterGrower, grow_groups
+from plaintree.cluster.workers import Lazy, Workers, constant, merged
+from plaintree.engine.predictor import predictor_of
 from plaintree.engine.problem import GrowerParameters
 from plaintree.errors import ParameterError
 from plaintree.learn.backend import Backend, GrownForest, Measure, Plan, SizeChooser
@@ -23,10 +24,12 @@ from plaintree.learn.constraints import is_whole
 from plaintree.learn.folds import Holdout
 from plaintree.learn.forest import forest_parameters, make_bagging
 from plaintree.learn.held_out import HeldOut
-from plaintree.learn.parameters import draw_seed, fixed_class_weight, grower_parameters
+from plaintree.learn.out_of_bag import OutOfBag
+from plaintree.learn.parameters import draw_seed, grower_parameters
+from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.recipes import fit_model
 from plaintree.learn.sizing import Sized
-from plaintree.learn.validation import overgrown
+from plaintree.learn.validation import Validation, overgrown
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Model
 from plaintree.model.parameters import Parameters
@@ -36,6 +39,7 @@ from plaintree.phrases import counted
 from plaintree.table.screening import Screened
 
 _NEGLIGIBLE_SHARE = 0.05  # of the rows; if no more were held out, the tree is not grown again
+_ROWS_WORTH_A_TASK = 2**17
 
 # Any value of these is supported. A parameter that is not listed must keep its default.
 _SUPPORTED = {
@@ -77,13 +81,10 @@ class DaskBackend:
     ) -> None:
         """`data` is X, y and sample_weight."""
         refuse_unsupported(plan)
-        parameters, is_forest = plan.parameters, plan.recipe is Recipe.FOREST
-        features, class_weight = parameters.categorical_features, fixed_class_weight(parameters)
+        self.table = spread_table(workers, plan, opener, *data)
+        self.plan, self.workers, self.schema = plan, workers, self.table.info.schema
+        self.is_weighted = self.table.info.units.lightest is not None
         self._holdout = opener.holdout if opener else Holdout()
-        options = ReadOptions(plan.task.has_classes, features, class_weight, is_forest, opener)
-        self.table = spread_table(workers, options, CRITERIA[parameters.criterion].name, *data)
-        self.plan, self.schema = plan, self.table.schema
-        self.is_weighted = self.table.units.lightest is not None
         self._rows: list[Lazy] | None = None  # of each block, if some are held out
 
     @cached_property
@@ -97,19 +98,22 @@ class DaskBackend:
         return Pick.to_validate(self.table, self.seed, self._holdout)
 
     def grow_tree(self) -> Tree:
-        return grow_tree(self.table, self._grower_params(self.table.n_rows), self._rows)
+        return ClusterGrower(self.table, self._grower_params(self.table.n_rows), self._rows).grow()
 
     def cross_validate(self, choose: SizeChooser) -> Sized:
         table, grower_params = self.table, self._grower_params(self.table.n_rows)
         if table.n_rows < FEWEST_ROWS:
             return Sized(self.grow_tree(), Findings())
         generous, pick = overgrown(grower_params, table.n_rows), self._pick()
-        tested = grow_tree(table, generous, pick.rows(picked=False))
+        tested = ClusterGrower(table, generous, pick.rows(picked=False)).grow()
         is_enough = pick.share <= _NEGLIGIBLE_SHARE and pick.start is None
-        final = tested if is_enough else grow_tree(table, generous)
-        given = {"choose": choose, "trees": (tested, final), "grower_params": grower_params}
-        sized: Sized = table.workers.result(lazy(choose_on_held_out, pick.held_out(), **given))
-        return sized
+        final = tested if is_enough else ClusterGrower(table, generous).grow()
+
+        def choose_size(rows: Validation) -> Sized:
+            sequences = [PruningSequence.of(tested)] * len(rows.folds)
+            return choose(rows, [*sequences, PruningSequence.of(final)], grower_params)
+
+        return self.workers.run(choose_size, pick.held_out())
 
     def score_held_out(self, fit: Callable[[Backend], Model]) -> HeldOut | None:
         pick, rest, parameters = self._pick(), copy(self), self.plan.parameters
@@ -120,35 +124,65 @@ class DaskBackend:
         else:
             parameters = parameters._replace(oob_score=False, oob_importance=False)
             rest.table, rest.plan = pick.rest(), self.plan._replace(parameters=parameters)
-        task = lazy(score_on_held_out, pick.held_out(), model=fit(rest))
-        held_out: HeldOut = self.table.workers.result(task)
-        return held_out
+        return self.workers.run(_score, pick.held_out(), model=fit(rest))
 
     def reduce_rows(self, measure: Measure, combine: np.ufunc) -> Array:
         results = self.table.each(_measure_block, self.table.blocks, measure=measure)
-        whole = merged(lambda *parts: reduce(combine, parts), results)
-        return np.asarray(self.table.workers.result(whole))
+        return self.workers.run(np.asarray, merged(lambda *parts: reduce(combine, parts), results))
 
     def draws(self, seeds: Array) -> Draws:
-        """Its weights are those of whole blocks. `sampled.Sampling` picks the rows within each."""
-        n_rows, weights = min(self.table.n_rows, 2**31 - 1), sampled.weigh_blocks(self.table)
+        """Its weights are those of whole blocks. `Sampling` picks the rows within each."""
+        weights = np.array(self.workers.fetch(self.table.each(_total_weight, self.table.blocks)))
+        n_rows = min(self.table.n_rows, 2**31 - 1)
         return Draws(make_bagging(self.plan.parameters, n_rows, weights), seeds, n_rows, None)
 
     def grow_forest(self, draws: Draws) -> GrownForest:
-        table = self.table
+        """One pass samples for several tasks, whose rows then wait on disk."""
+        table, threads, sampling = self.table, self.workers.threads, Sampling.of(self.table, draws)
+        n_trees, size = len(draws.seeds), int(sampling.counts[0].sum())
         is_capped = (draws.bagging.n_draws or table.n_rows) > table.capacity
-        grower_params = self._grower_params(table.capacity if is_capped else table.n_rows)
-        trees = sampled.grow_sampled(table, forest_parameters(grower_params), draws)
+        params = forest_parameters(self._grower_params(size if is_capped else table.n_rows))
+        per_task = min(max(1, _ROWS_WORTH_A_TASK // size), -(-n_trees // threads))
+        groups = [range(n_trees)[start : start + per_task] for start in range(0, n_trees, per_task)]
+        per_pass = max(TASKS_PER_THREAD * threads, table.n_rows // (size * per_task))
+        inputs, trees = (constant(sampling), table.blocks, range(len(table.blocks))), []
+        for start in range(0, len(groups), per_pass):
+            progress.report("Growing trees", start / len(groups))
+            some = groups[start : start + per_pass]
+            sampled = self.workers.beside(Sampling.sample, *inputs, groups=some)
+            jobs = [[(params, seed) for seed in draws.seeds[group]] for group in some]
+            trees += grow_groups(table, sampled, jobs, draws.bagging.balance_classes)
+        units = table.info.units._replace(weight=1.0) if sampling.bootstrap else table.info.units
         note = (
             f"Each tree was grown on a sample of {table.capacity:,} of the {table.n_rows:,} rows, "
             "as many as one worker holds."
         )
+        trees = [units.restore(tree, table.problem) for tree in trees]
         return GrownForest(trees, can_redraw=False, notes=(note,) * is_capped)
 
     def out_of_bag(
         self, trees: Sequence[Tree], draws: Draws
     ) -> tuple[OutOfBagResults, HeldOut | None]:
-        return sampled.out_of_bag(self.table, trees, draws, self.plan.parameters)
+        """Measured on all rows or a share of them, which are brought to one worker."""
+        asked, table = self.plan.parameters, self.table
+
+        def measure(held: Validation, *drawn: Array) -> tuple[OutOfBagResults, HeldOut | None]:
+            problem = held.problem
+            rows = OutOfBag(trees, draws, problem, threads=1, drawn=np.hstack(drawn))
+            importances = rows.importances() if asked.oob_importance else None
+            if not asked.oob_score:
+                return OutOfBagResults(importances=importances), None
+            score = problem.task.score(values := rows.predict(), problem.targets, "out of bag")
+            results = OutOfBagResults(score.value if score else np.nan, None, importances)
+            return results, HeldOut(score, values, problem.targets)
+
+        if not (asked.oob_score or asked.oob_importance):
+            return OutOfBagResults(), None
+        progress.report("Scoring")
+        pick, sampling = Pick.of(table, seed=0, share=1), constant(Sampling.of(table, draws))
+        by_block = table.blocks, range(len(table.blocks)), pick.rows(picked=True)
+        drawn = self.workers.beside(Sampling.is_drawn, sampling, *by_block)
+        return self.workers.run(measure, pick.held_out(), *drawn)
 
 
 def fit_sampled(plan: Plan, whole: SampledTable, sample: Screened, holdout: Holdout) -> Model:
@@ -167,4 +201,13 @@ def fit_sampled(plan: Plan, whole: SampledTable, sample: Screened, holdout: Hold
 
 
 def _measure_block(info: TableInfo, block: Block, *, measure: Measure) -> Array:
-    return measure(block.as_table(info), block.targets[:, None], 1)
+    return measure(info.table(block), block.targets[:, None], 1)
+
+
+def _total_weight(info: TableInfo, block: Block) -> float:
+    return float(block.n_rows if block.weights is None else block.weights.sum()) * info.units.weight
+
+
+def _score(rows: Validation, model: Model) -> HeldOut:
+    predictor = predictor_of(model)
+    return rows.collect([predictor.predict(rows.held_out(fold), n_jobs=1) for fold in rows.folds])

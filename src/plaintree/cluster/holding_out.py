@@ -1,29 +1,21 @@
 """Hold some rows out of a tree, and bring them together on one worker to test it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, compress, pairwise, starmap, zip_longest
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.cluster.table.blocks import Block, TableInfo, Units, as_problem
+from plaintree.cluster.table.blocks import Block, TableInfo
 from plaintree.cluster.table.spreading import ClusterTable
 from plaintree.cluster.workers import Lazy, lazy, lazy_map
-from plaintree.engine.predictor import predictor_of
-from plaintree.engine.problem import GrowerParameters
 from plaintree.errors import DataError
-from plaintree.learn.backend import SizeChooser
 from plaintree.learn.folds import PARTS_OF_ONE_SPLIT, Fold, Holdout, forward_folds
-from plaintree.learn.held_out import HeldOut
-from plaintree.learn.pruning_sequence import PruningSequence
-from plaintree.learn.sizing import Sized
 from plaintree.learn.validation import Validation
-from plaintree.model.model import Model
 from plaintree.model.scores import LATER_ROWS, NEW_GROUPS
-from plaintree.model.tree import Tree
 from plaintree.table.copies import as_bits, bookkeeping_column, find_originals, row_hashes
 
 FEWEST_ROWS = 10
@@ -33,19 +25,6 @@ _MOST_ROWS = 250_000  # which measure an accuracy to a fifth of a point
 _ROWS_THAT_ALWAYS_FIT = 10_000
 _TIMES_SAMPLED = 100_000
 _GOLDEN_STEP = 0x9E3779B97F4A7C15
-
-
-def score_on_held_out(rows: Validation, model: Model) -> HeldOut:
-    predictor = predictor_of(model)
-    return rows.collect([predictor.predict(rows.held_out(fold), n_jobs=1) for fold in rows.folds])
-
-
-def choose_on_held_out(
-    rows: Validation, choose: SizeChooser, trees: Sequence[Tree], grower_params: GrowerParameters
-) -> Sized:
-    """`trees` are the one grown without these rows, which every fold tests, and the final one."""
-    tested, final = map(PruningSequence.of, trees)
-    return choose(rows, [tested] * len(rows.folds) + [final], grower_params)
 
 
 class Pick(NamedTuple):
@@ -79,9 +58,9 @@ class Pick(NamedTuple):
             start = forward_folds(times, 1, 1 - _SHARE)[0].held_out
             share = plain.share * len(times) / len(start)
             return pick._replace(share=min(share, 1), start=float(times[start].min()))
-        ignored = workers.result(plain.gathered(_bookkeeping_column))
+        ignored = workers.run(_bookkeeping_column, table.shared_info, plain.gathered())
         pick = pick._replace(keys=workers.keep(table.each(_hashes, table.blocks, ignored=ignored)))
-        return pick if workers.result(pick.gathered(_has_copies)) else plain
+        return pick if workers.run(_has_copies, table.shared_info, pick.gathered()) else plain
 
     def rows(self, picked: bool) -> list[Lazy]:
         """The indices, in each block, of the rows that are picked, or of those to train on."""
@@ -90,26 +69,22 @@ class Pick(NamedTuple):
         pairs = zip_longest(self.keys, places)
         return [lazy(_rows, keys, place=place, **rule) for keys, place in pairs]
 
-    def blocks(self, picked: bool) -> list[Lazy]:
-        return lazy_map(Block.take, self.table.blocks, self.rows(picked))
-
-    def gathered(self, work: Callable[..., Any], *inputs: Lazy, **constants: Any) -> Lazy:
-        """`work(info, the picked rows as one block, *inputs)`, on one worker."""
-        block = lazy(Block.joined, *self.blocks(picked=True))
-        return lazy(work, self.table.shared_info, block, *inputs, **constants)
+    def gathered(self) -> Lazy:
+        """The picked rows as one block."""
+        return lazy(Block.joined, *lazy_map(Block.take, self.table.blocks, self.rows(picked=True)))
 
     def rest(self) -> ClusterTable:
         """The table of the rows to train on."""
-        blocks = self.table.workers.keep(self.blocks(picked=False))
-        sizes = self.table.workers.fetch(lazy_map(attrgetter("n_rows"), blocks))
-        filled = list(compress(blocks, sizes))
-        return replace(self.table, blocks=filled, sizes=list(filter(None, sizes)))
+        table, workers = self.table, self.table.workers
+        blocks = workers.keep(lazy_map(Block.take, table.blocks, self.rows(picked=False)))
+        sizes = workers.fetch(lazy_map(attrgetter("n_rows"), blocks))
+        return table._replace(blocks=list(compress(blocks, sizes)), sizes=list(filter(None, sizes)))
 
     def held_out(self) -> Lazy:
         """The picked rows, on one worker, as a `Validation`."""
         keys = lazy_map(np.take, self.keys, self.rows(picked=True)) if self.keys else []
-        given = {"units": self.table.units, "n_rows": self.table.n_rows, "holdout": self.holdout}
-        return self.gathered(_held_out, *keys, **given)
+        inputs = self.table.shared_info, self.gathered(), *keys
+        return lazy(_held_out, *inputs, n_rows=self.table.n_rows, holdout=self.holdout)
 
 
 def _rows(
@@ -125,24 +100,24 @@ def _rows(
 
 
 def _bookkeeping_column(info: TableInfo, block: Block) -> int | None:
-    return bookkeeping_column(block.as_table(info))
+    return bookkeeping_column(info.table(block))
 
 
 def _hashes(info: TableInfo, block: Block, ignored: int | None) -> Floats:
-    return (row_hashes(block.as_table(info), ignored) >> 11) * 1.0
+    return (row_hashes(info.table(block), ignored) >> 11) * 1.0
 
 
 def _has_copies(info: TableInfo, block: Block) -> bool:
-    return block.n_rows > 1 and find_originals(block.as_table(info), block.targets) is not None
+    return block.n_rows > 1 and find_originals(info.table(block), block.targets) is not None
 
 
 def _held_out(
-    info: TableInfo, block: Block, *keys: Floats, units: Units, n_rows: int, holdout: Holdout
+    info: TableInfo, block: Block, *keys: Floats, n_rows: int, holdout: Holdout
 ) -> Validation:
     """These rows in the user's units, cut into folds that nothing is grown on."""
     if not block.n_rows:
         raise DataError("There are too few groups to hold out a fifth of them on a cluster.")
-    problem, sample_weights = as_problem(info, block), block.weights
+    problem, sample_weights, units = info.problem(block), block.weights, info.units
     if not problem.task.has_classes:
         problem = replace(problem, targets=problem.targets * units.target)
     elif block.weights is not None and units.class_factors is not None:

@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.cluster.table.blocks import Goal
-from plaintree.cluster.table.partitions import by_rows, check_aligned, parts_of, with_rows
-from plaintree.cluster.table.reading import naming_partition, read_weights
-from plaintree.cluster.tree.splitter import Totals, add_up, merge_totals
-from plaintree.cluster.workers import active_workers, constant, lazy
+from plaintree.cluster.table.partitions import (
+    by_rows,
+    parts_of,
+    read_weights,
+    reading_partition,
+    with_rows,
+)
+from plaintree.cluster.tree.partition import Totals
+from plaintree.cluster.workers import active_workers, constant, lazy, lazy_map
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import DataError, PlaintreeError
 from plaintree.extras import require
 from plaintree.learn.labelled import read_labelled
 from plaintree.model.model import Model
 from plaintree.table.table import Table
-
-_VARIANCE = Goal("squared_error", ())
 
 
 def map_partitions(model: Model, method: Callable[[Any], Any], X: Any) -> Any:
@@ -45,39 +47,35 @@ def _refuse_several_outputs(model: Model) -> None:
 
 
 def _call(method: Callable[[Any], Any], part: Any, index: int, empty: Any) -> Any:
-    with naming_partition(index):
+    with reading_partition(index, part):
         return method(part) if len(part) else empty
 
 
 def score(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
     """Accuracy or R²."""
     _refuse_several_outputs(model)
-    shared = constant(model)
     with active_workers() as workers:
 
-        def measure(parts: list[Any]) -> list[Any]:
-            return workers.fetch([lazy(_errors, shared, *p, index=i) for i, p in enumerate(parts)])
+        def measure(*parts: list[Any]) -> list[Any]:
+            count = len(parts[0])
+            return workers.fetch(lazy_map(_errors, [constant(model)] * count, range(count), *parts))
 
         found = list(filter(None, with_rows(workers, measure, X, y=y, sample_weight=sample_weight)))
     if not found:
         raise DataError("There are no rows to score.")
-    errors = sum(errors for errors, _ in found)
-    targets = merge_totals(_VARIANCE, [totals for _, totals in found])
+    errors, targets = sum(errors for errors, _ in found), Totals.merged(each for _, each in found)
     whole = targets.weights[0] if model.task.has_classes else targets.cost
     return float(1 - errors / whole if whole else not errors)
 
 
-def _errors(model: Model, X: Any, y: Any, weights: Any, index: int) -> tuple[float, Totals] | None:
+def _errors(model: Model, index: int, X: Any, y: Any, weights: Any) -> tuple[float, Totals] | None:
     """The weighted sum of a partition's `Task.errors`, and the totals of its targets."""
-    check_aligned(X, y, weights)
-    if not len(X):
-        return None
-    with naming_partition(index):
+    with reading_partition(index, X, y, weights):
+        if not len(X):
+            return None
         weights = read_weights(1 if weights is None else weights, len(X))
         table, targets, _ = read_labelled(model, X, y, n_jobs=1, strict=False)
         errors = model.task.errors(predictor_of(model).decide(table, n_jobs=1), targets)
-    assert weights is not None
     if not len(kept := np.flatnonzero(weights)):
         return None
-    totals = add_up(_VARIANCE, targets[kept, 0] * 1.0, weights[kept])
-    return float((errors[kept] * weights[kept]).sum()), totals
+    return errors[kept] @ weights[kept], Totals.of(targets[kept, 0] * 1.0, weights[kept])

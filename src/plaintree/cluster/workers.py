@@ -8,10 +8,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from operator import itemgetter
 from pkgutil import resolve_name
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from plaintree.errors import PlaintreeError
 from plaintree.extras import require
+from plaintree.threads import Result
 
 dask, distributed = require("dask", "dask"), require("distributed", "dask")
 
@@ -90,16 +91,18 @@ class Workers:
         """Put a value on a worker. No task makes it, so it is lost if that worker is."""
         return dask.delayed(self._client.scatter([value], hash=False)[0])
 
-    def beside(self, kept: Sequence[Lazy], task: Callable[[int], Lazy]) -> list[Lazy]:
-        """`task(index)` for each of these results, on the worker that holds it if that lives.
+    def beside(
+        self, work: Callable[..., Any], shared: Lazy, *lists: Sequence[Lazy], **constants: Any
+    ) -> list[Lazy]:
+        """`work(shared, *items)` for the lists' items, on the worker that holds the first.
 
         Left to itself, Dask evens out its queues by moving blocks, pass after pass.
         """
-        tasks = [None] * len(kept)
-        for holder, indices in self.by_holder(kept).items():
+        tasks = [None] * len(lists[0])
+        for holder, indices in self.by_holder(lists[0]).items():
             with dask.annotate(workers=holder and [holder], allow_other_workers=True):
                 for index in indices:
-                    tasks[index] = task(index)
+                    tasks[index] = lazy(work, shared, *(each[index] for each in lists), **constants)
         return tasks
 
     def by_holder(self, kept: Sequence[Lazy]) -> dict[str | None, list[int]]:
@@ -117,8 +120,9 @@ class Workers:
         distributed.wait(items)
         return [items[at::length] for at in range(length)]
 
-    def result(self, task: Lazy) -> Any:
-        return self.fetch([task])[0]
+    def run(self, work: Callable[..., Result], *inputs: Lazy, **constants: Any) -> Result:
+        """Run one `lazy` task, and bring its result to the driver."""
+        return cast(Result, self.fetch([lazy(work, *inputs, **constants)])[0])
 
     def fetch(self, tasks: Sequence[Lazy]) -> list[Any]:
         """Run the tasks, and bring their results to the driver."""

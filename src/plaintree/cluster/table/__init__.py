@@ -2,8 +2,8 @@
 
 partitions  cut the input into partitions, each with its targets and weights
 sampling    for `plaintree.fit`, infer the columns' types from a sample of rows
-reading     encode each partition, and merge their types, levels, classes and ranges
+stats       merge the partitions' types, levels, classes and ranges
 keys        quantize values to 16-bit keys, which take the place of ranks
-spreading   run those steps, and renumber each block's levels for the whole table
+spreading   encode each partition, and renumber its levels for the whole table
 blocks      what a worker then holds
 """

@@ -10,7 +10,7 @@ from plaintree.cluster.table.keys import KeyScale
 from plaintree.engine.problem import Problem
 from plaintree.engine.ranking import rank
 from plaintree.model.tree import Tree, narrowed
-from plaintree.table.schema import Column
+from plaintree.table.schema import Schema
 from plaintree.table.table import Table
 
 
@@ -31,28 +31,9 @@ class Block(NamedTuple):
     def n_rows(self) -> int:
         return len(self.targets)
 
-    def as_table(self, info: "TableInfo") -> Table:
-        return Table(info.columns, self.cells.T, self.n_rows)
-
     def take(self, rows: Array) -> "Block":
         weights = None if self.weights is None else self.weights.take(rows)
         return Block(self.cells.take(rows, axis=1), self.targets.take(rows), weights)
-
-    def weights_at(self, rows: Array) -> Floats:
-        return np.ones(len(rows)) if self.weights is None else self.weights.take(rows)
-
-
-class Goal(NamedTuple):
-    criterion: str
-    class_counts: tuple[int, ...]  # empty in regression
-
-
-class TableInfo(NamedTuple):
-    """What every task needs to know of the whole table."""
-
-    goal: Goal
-    columns: tuple[Column, ...]
-    scale: KeyScale
 
 
 class Units(NamedTuple):
@@ -73,8 +54,19 @@ class Units(NamedTuple):
         )
 
 
-def as_problem(info: TableInfo, block: Block) -> Problem:
-    """The ranked rows. Ties break by the whole table's distinct counts."""
-    ranked = rank(block.as_table(info), threads=1)._replace(columns=info.columns)
-    ranked.ranks.facts["distinct"] = [column.distinct for column in info.columns]
-    return Problem(ranked, info.goal.criterion, block.targets[:, None], info.goal.class_counts)
+class TableInfo(NamedTuple):
+    """What every task needs to know of the whole table."""
+
+    schema: Schema
+    criterion: str
+    scale: KeyScale
+    units: Units
+
+    def table(self, block: Block) -> Table:
+        return Table(self.schema.columns, block.cells.T, block.n_rows)
+
+    def problem(self, block: Block) -> Problem:
+        """The ranked rows. Ties break by the whole table's distinct counts."""
+        ranked = rank(self.table(block), threads=1)._replace(columns=self.schema.columns)
+        ranked.ranks.facts["distinct"] = [column.distinct for column in self.schema.columns]
+        return Problem(ranked, self.criterion, block.targets[:, None], self.schema.class_counts)

@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from plaintree.arrays import Floats
 from plaintree.cluster.workers import Lazy, Workers, constant, lazy, lazy_map
 from plaintree.errors import DataError
 from plaintree.table.files.formats import read_raw
@@ -15,6 +18,7 @@ from plaintree.table.files.options import Options
 from plaintree.table.files.paths import files_of
 from plaintree.table.files.raw import RawTable, joined, with_partition_columns
 from plaintree.table.sources import is_a, is_dask, is_single_value
+from plaintree.table.targets import encode_weights
 
 _CELLS_PER_PART = 2**23
 _LARGEST_TEXT_PART = 2**24  # bytes
@@ -24,22 +28,19 @@ class Misaligned(DataError):
     """A partition of the targets or weights is not as long as that of the table."""
 
 
-def file_parts(workers: Workers, path: Any, options: Options) -> list[Lazy]:
+def file_parts(workers: Workers, path: Any, options: Options) -> Iterator[Lazy]:
     """Lazy `RawTable`s, in the order of their rows. Workers must see the files at these paths."""
-    return [part for file in files_of(path) for part in _parts_of_file(workers, file, options)]
-
-
-def _parts_of_file(workers: Workers, file: str, options: Options) -> Iterator[Lazy]:
-    if options.sheet is None and (shape := parquet_shape(file)):
-        n_rows, schema = shape
-        step = max(1, _CELLS_PER_PART // max(1, len(schema)))
-        for start in range(0, n_rows, step):
-            rows = range(start, start + step)
-            yield lazy(_read_rows, file=os.path.abspath(file), options=options, rows=rows)
-    elif os.path.isfile(file) and os.path.getsize(file) <= _LARGEST_TEXT_PART:
-        yield lazy(_read_whole, file=os.path.abspath(file), options=options)
-    else:  # only one reader can tell where its rows start, so it passes through, a batch at a time
-        yield from map(workers.send, read_raw(file, options, whole=False))
+    for file in files_of(path):
+        if options.sheet is None and (shape := parquet_shape(file)):
+            n_rows, schema = shape
+            step = max(1, _CELLS_PER_PART // max(1, len(schema)))
+            for start in range(0, n_rows, step):
+                rows = range(start, start + step)
+                yield lazy(_read_rows, file=os.path.abspath(file), options=options, rows=rows)
+        elif os.path.isfile(file) and os.path.getsize(file) <= _LARGEST_TEXT_PART:
+            yield lazy(_read_whole, file=os.path.abspath(file), options=options)
+        else:  # only one reader can tell where rows start, so they pass through a batch at a time
+            yield from map(workers.send, read_raw(file, options, whole=False))
 
 
 def _read_rows(file: str, options: Options, rows: range) -> RawTable:
@@ -53,9 +54,8 @@ def _read_whole(file: str, options: Options) -> RawTable | None:
 
 def by_rows(collection: Any) -> Any:
     """A collection whose every partition holds whole rows."""
-    if is_a(collection, "dask.array", "Array") and collection.ndim == 2:
-        return collection.rechunk({1: -1}) if collection.numblocks[1] > 1 else collection
-    return collection
+    is_cut = is_a(collection, "dask.array", "Array") and collection.numblocks[1:] > (1,)
+    return collection.rechunk({1: -1}) if is_cut else collection
 
 
 def parts_of(collection: Any, alone: bool = True) -> list[Lazy]:
@@ -65,38 +65,49 @@ def parts_of(collection: Any, alone: bool = True) -> list[Lazy]:
     return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
 
 
-def with_rows(workers: Workers, job: Callable[[list[Any]], Any], X: Any, **others: Any) -> Any:
-    """Call `job` with (X, *others) for each partition, and realign if it raises `Misaligned`."""
+def with_rows(workers: Workers, job: Callable[..., Any], X: Any, **others: Any) -> Any:
+    """Call `job` with the partitions of X and of each other. Realign if it raises `Misaligned`."""
     if getattr(X, "ndim", 2) != 2:
         raise DataError(f"Expected a table of rows and columns, but it has {X.ndim} dimension(s).")
-    others = {name: by_rows(other) for name, other in others.items()}
     by_row = {name: other for name, other in others.items() if not _is_one_for_all(other)}
-    alone = not any(map(is_dask, by_row.values()))
-    tables = X if isinstance(X, list) else parts_of(X, alone)
-    columns = {name: [other] * len(tables) for name, other in others.items()}
-    columns |= {n: parts_of(other, False) for n, other in by_row.items() if is_dask(other)}
-    if all(is_dask(other) and len(columns[n]) == len(tables) for n, other in by_row.items()):
-        try:
-            return job(list(zip(tables, *columns.values(), strict=True)))
-        except Misaligned:
-            pass
+    spread = {name: parts_of(other, False) for name, other in by_row.items() if is_dask(other)}
+    tables = X if isinstance(X, list) else parts_of(X, alone=not spread)
+    columns = {name: [other] * len(tables) for name, other in others.items()} | spread
+    if all(len(spread.get(name, ())) == len(tables) for name in by_row):
+        with suppress(Misaligned):
+            return job(tables, *columns.values())
     bounds = _bounds(workers, tables)
     for name, other in by_row.items():
-        own = _bounds(workers, columns[name]) if is_dask(other) else [0, len(other)]
+        own = _bounds(workers, spread[name]) if name in spread else [0, len(other)]
         if own[-1] != bounds[-1]:
             raise DataError(f"X has {bounds[-1]:,} rows, but {name} has {own[-1]:,}.")
-        columns[name] = [
-            _stretch(columns[name], own, start, stop)
-            if is_dask(other)
-            else constant(_sliced(other, start, stop))
-            for start, stop in pairwise(bounds)
-        ]
-    return job(list(zip(tables, *columns.values(), strict=True)))
+        if name in spread:
+            columns[name] = [_stretch(spread[name], own, *ends) for ends in pairwise(bounds)]
+        else:
+            columns[name] = [constant(_sliced(other, *ends)) for ends in pairwise(bounds)]
+    return job(tables, *columns.values())
 
 
-def check_aligned(table: Any, *others: Any) -> None:
+@contextmanager
+def reading_partition(index: int, table: Any, *others: Any) -> Iterator[None]:
+    """Check that a partition's parts are aligned, and name it in any error that counts its rows."""
     if any(not _is_one_for_all(other) and len(other) != len(table) for other in others):
         raise Misaligned("The partitions of X, y and sample_weight changed while they were read.")
+    try:
+        yield
+    except DataError as error:
+        if "(counting from 0)" not in str(error):
+            raise
+        where = f"of partition {index} (both counting from 0)"
+        raise DataError(str(error).replace("(counting from 0)", where, 1)) from None
+
+
+def read_weights(weights: Any, n_rows: int) -> Floats | None:
+    """As `encode_weights`, except that one partition's may all be zero."""
+    given = np.asarray(weights)
+    if given.ndim == 1 and given.dtype.kind in "biuf" and not given.any():
+        return np.zeros(n_rows)
+    return encode_weights(weights, n_rows)
 
 
 def _is_one_for_all(other: Any) -> bool:
@@ -115,8 +126,6 @@ def _stretch(parts: Sequence[Lazy], bounds: list[int], start: int, stop: int) ->
 
 
 def _joined(*parts: Any, start: int, stop: int) -> Any:
-    import pandas as pd
-
     join = np.concatenate if isinstance(parts[0], np.ndarray) else pd.concat
     return _sliced(join(parts), start, stop)
 

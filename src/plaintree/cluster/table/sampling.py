@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from plaintree import progress
@@ -50,23 +51,6 @@ class SampledTable(NamedTuple):
     n_rows: int
     options: Options | None  # for files
 
-    @staticmethod
-    def of(workers: Workers, data: Any, options: Options | None) -> "SampledTable":
-        progress.report("Sampling")
-        parts = file_parts(workers, data, options) if options else parts_of(data)
-        count = -(-_SAMPLED_ROWS // max(1, len(parts)))
-        drawn = workers.fetch(lazy_map(_sample, parts, count=count))
-        samples = [sample for sample, size in drawn if size]
-        if not (n_rows := sum(size for _, size in drawn)):
-            origin = data if options else "the table"
-            raise DataError(f"There are no rows in {origin} to learn from.")
-        if options:
-            reading = interpret(joined(samples), options, {}, n_rows)
-            return SampledTable(workers, parts, reading, n_rows, options)
-        import pandas as pd
-
-        return SampledTable(workers, parts, pd.concat(samples), n_rows, None)
-
 
 @contextmanager
 def sampled_table(data: Any, cluster: str | None, **reading: Any) -> Iterator[SampledTable]:
@@ -77,7 +61,16 @@ def sampled_table(data: Any, cluster: str | None, **reading: Any) -> Iterator[Sa
         )
     options = Options(**reading) if is_path(data) else None
     with active_workers(cluster) as workers:
-        yield SampledTable.of(workers, data, options)
+        progress.report("Sampling")
+        parts = list(file_parts(workers, data, options)) if options else parts_of(data)
+        count = -(-_SAMPLED_ROWS // max(1, len(parts)))
+        drawn = workers.fetch(lazy_map(_sample, parts, count=count))
+        if not (n_rows := sum(size for _, size in drawn)):
+            origin = data if options else "the table"
+            raise DataError(f"There are no rows in {origin} to learn from.")
+        samples = [sample for sample, size in drawn if size]
+        sample = interpret(joined(samples), options, {}, n_rows) if options else pd.concat(samples)
+        yield SampledTable(workers, parts, sample, n_rows, options)
 
 
 def _sample(part: Any, count: int) -> tuple[Any, int]:

@@ -1,16 +1,16 @@
 """Build one block's histograms on a worker, and merge those of several blocks."""
 
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.cluster.table.blocks import Block, TableInfo
 from plaintree.cluster.table.keys import missing_key
-from plaintree.cluster.tree.partition import Frontier
-from plaintree.cluster.tree.splitter import Totals
+from plaintree.cluster.tree.partition import Frontier, Totals
 from plaintree.engine.criteria.base import Criterion
-from plaintree.jit import inlined, kernel, signed, uint32, unsigned
+from plaintree.jit import kernel, signed, uint32, unsigned
 
 # The bins of one column in one node: `count` of them, each of 2**shift keys, from `low` up.
 # Before them stands one for all lower keys; after them, one for all higher and one for missing.
@@ -24,7 +24,7 @@ class Request(NamedTuple):
     totals: Totals
     spans: Array  # of SPAN, in tie-breaking order
     counted: bool  # whether a bin ends with its number of rows
-    refined: Array | None = None  # a mask of the bins whose values are to get a bin each
+    refined: Mapping[int, Array] = {}  # by span: a mask of the bins whose values get a bin each
 
     @property
     def starts(self) -> Array:
@@ -32,21 +32,26 @@ class Request(NamedTuple):
         return np.append(0, np.cumsum(self.spans["count"] + OUTER_BINS))
 
 
-class ValueBins(NamedTuple):
-    """The sorted distinct values in one span's refined bins, and a bin for each."""
-
-    values: Floats
-    bins: Floats
-
-
 class Histogram(NamedTuple):
     """The bins that a `Request` asked for."""
 
     bins: Floats  # (every span's in turn, statistics)
-    value_bins: dict[int, ValueBins]  # by the span's index in the request
+    value_bins: dict[int, Floats]  # by span: (refined bins' distinct values, 1 + statistics)
+
+    @staticmethod
+    def merged(*parts: "Histogram") -> "Histogram":
+        bins, value_bins = sum((part.bins for part in parts[1:]), parts[0].bins), {}
+        for index in parts[0].value_bins:
+            values, *statistics = np.concatenate([part.value_bins[index] for part in parts]).T
+            values, places = np.unique(values, return_inverse=True)
+            sums = (np.bincount(places, each) for each in statistics)
+            value_bins[index] = np.column_stack([values, *sums])
+        return Histogram(bins, value_bins)
 
 
-Histograms: TypeAlias = dict[int, Histogram]  # by node
+def merge_histograms(*parts: dict[str, Histogram]) -> dict[str, Histogram]:
+    nodes = {node for part in parts for node in part}
+    return {n: Histogram.merged(*(part[n] for part in parts if n in part)) for n in nodes}
 
 
 def with_keys(info: TableInfo, block: Block) -> Block:
@@ -54,99 +59,47 @@ def with_keys(info: TableInfo, block: Block) -> Block:
 
 
 def fill_histograms(
-    info: TableInfo, block: Block, frontier: Frontier, *, requests: dict[int, Request]
-) -> Histograms:
+    info: TableInfo, block: Block, frontier: Frontier, *, requests: dict[str, Request]
+) -> dict[str, Histogram]:
     """Build each node's histogram. The block holds values if bins are refined, or else keys."""
     histograms = {}
-    for node, request in requests.items():
-        if (rows := frontier.rows.get(node)) is None:
-            continue
-        if request.refined is None:
-            histograms[node] = Histogram(_build_histogram(info, block, rows, request), {})
+    for node in requests.keys() & frontier.rows.keys():
+        rows, request = frontier.rows[node], requests[node]
+        if request.refined:
+            histograms[node] = _with_value_bins(info, block, rows, request)
         else:
-            histograms[node] = _with_value_bins(info, block, rows, request, request.refined)
+            histograms[node] = Histogram(_accumulate(info, block, rows, request), {})
     return histograms
 
 
-def _build_histogram(info: TableInfo, keyed: Block, rows: Array, request: Request) -> Floats:
-    criterion, _, _, width = request.totals.criterion(info.goal, len(rows))
+def _accumulate(info: TableInfo, keyed: Block, rows: Array, request: Request) -> Floats:
+    criterion, _, width = request.totals.criterion(info, len(rows))
     targets = np.subtract(keyed.targets.take(rows), request.totals.origin, dtype=np.float64)
-    keys, weights, bin_ids = keyed.cells, keyed.weights_at(rows), np.empty_like(rows)
+    weights = np.ones(len(rows)) if keyed.weights is None else keyed.weights.take(rows)
+    keys, missing, bin_ids = keyed.cells, missing_key(keyed.cells), np.empty_like(rows)
     bins = np.zeros((request.starts[-1], width + request.counted))
-    missing = missing_key(keys)
     fill_bins(criterion, keys, missing, rows, targets, weights, request.spans, bins, bin_ids)
     return bins
 
 
-def _with_value_bins(
-    info: TableInfo, block: Block, rows: Array, request: Request, refined: Array
-) -> Histogram:
+def _with_value_bins(info: TableInfo, block: Block, rows: Array, request: Request) -> Histogram:
     # Few columns are left by now, and recomputing their keys is faster than reading them from disk.
     columns, positions = request.spans["column"], np.arange(len(rows), dtype=np.uint32)
     values = np.array([block.cells[column].take(rows) for column in columns])
-    keys = info.scale.keys_of(values, columns)
-    keyed = Block(keys, block.targets.take(rows), block.weights_at(rows))
-    spans = request.spans.copy()
+    weights = None if block.weights is None else block.weights.take(rows)
+    keyed = Block(info.scale.keys_of(values, columns), block.targets.take(rows), weights)
+    spans, value_bins = request.spans.copy(), {}
     spans["column"] = np.arange(len(spans))
-    value_bins = {}
-    for index, is_refined in enumerate(np.split(refined, request.starts[1:-1])):
-        if is_refined.any():
-            bin_ids = bins_of(keys[index], spans[index])
-            inside = positions[is_refined.take(bin_ids)]
-            distinct, bin_ids[inside] = np.unique(values[index, inside], return_inverse=True)
-            by_value = request._replace(spans=np.array([(0, 0, 0, len(distinct))], SPAN))
-            listed = _build_histogram(info, keyed._replace(cells=bin_ids[None]), inside, by_value)
-            value_bins[index] = ValueBins(distinct, listed[1 : 1 + len(distinct)])
-    bins = _build_histogram(info, keyed, positions, request._replace(spans=spans))
-    return Histogram(bins, value_bins)
-
-
-def merge_histograms(*parts: Histograms) -> Histograms:
-    nodes = {node for part in parts for node in part}
-    return {node: _merge(*(part[node] for part in parts if node in part)) for node in nodes}
-
-
-def _merge(first: Histogram, *others: Histogram) -> Histogram:
-    bins = first.bins.copy()
-    for other in others:
-        bins += other.bins
-    value_bins = {
-        index: _merge_value_bins([by_value, *(other.value_bins[index] for other in others)])
-        for index, by_value in first.value_bins.items()
-    }
-    return Histogram(bins, value_bins)
-
-
-def _merge_value_bins(value_bins: list[ValueBins]) -> ValueBins:
-    values, bins = map(np.concatenate, zip(*value_bins, strict=True))
-    order = np.argsort(values, kind="stable")  # which merges sorted runs
-    values, bins = values[order], bins.take(order, axis=0)
-    if (repeats := values[1:] == values[:-1]).any():
-        firsts = np.flatnonzero(np.append(True, ~repeats))
-        values, bins = values[firsts], np.add.reduceat(bins, firsts)
-    return ValueBins(values, bins)
-
-
-def bins_of(keys: Array, span: np.void) -> Array:
-    """Each key's bin within the span."""
-    positions = np.empty(len(keys), np.uint32)
-    _find_bins(keys, missing_key(keys), span, positions)
-    return positions
-
-
-@inlined
-def _bin_of(key: int, missing: int, low: int, shift: int, count: int) -> int:
-    """0 below the span, 1 to `count` inside it, `count + 1` above, and `count + 2` if missing."""
-    bin_id = min(max((signed(key) - low) >> shift, -1), count) + 1
-    return unsigned(bin_id + (signed(key) == missing))
-
-
-@kernel
-def _find_bins(keys: Array, missing: int, span: Any, positions: Array) -> None:
-    """Write the bin of each of `keys` (uint16 or uint32) in one SPAN to `positions` (uint32)."""
-    low, shift, count = span.low, span.shift, span.count
-    for row in range(len(keys)):
-        positions[row] = _bin_of(keys[row], missing, low, shift, count)
+    for index, is_refined in request.refined.items():
+        _, low, shift, _ = spans[index].tolist()
+        # Keys are unsigned, so those below the span wrap round and are clipped with those above.
+        inside = positions[is_refined[1:].take((keyed.cells[index] - low) >> shift, mode="clip")]
+        places = np.empty_like(positions)
+        distinct, places[inside] = np.unique(values[index, inside], return_inverse=True)
+        by_value = request._replace(spans=np.array([(0, 0, 0, len(distinct))], SPAN))
+        listed = _accumulate(info, keyed._replace(cells=places[None]), inside, by_value)
+        value_bins[index] = np.column_stack([distinct, listed[1 : 1 + len(distinct)]])
+    return Histogram(_accumulate(info, keyed, positions, request._replace(spans=spans)), value_bins)
 
 
 @kernel
@@ -178,7 +131,9 @@ def fill_bins(
         for pos in range(n_rows):
             bin_ids[pos] = column[rows[pos]]
         for pos in range(n_rows):  # apart, so that it vectorises
-            bin_ids[pos] = uint32(_bin_of(bin_ids[pos], missing, low, shift, count) + first)
+            key = signed(bin_ids[pos])
+            bin_id = min(max((key - low) >> shift, -1), count) + 1 + (key == missing)
+            bin_ids[pos] = uint32(unsigned(bin_id) + first)
         for pos in range(n_rows):
             criterion.accumulate(cells, unsigned(bin_ids[pos] * stride), pos, weights[pos])
         for pos in range(n_rows * unsigned(counted)):

@@ -1,16 +1,19 @@
-"""Run the engine's criterion and splitter on statistics that were summed across blocks.
+"""From a node's merged histogram, decide its best split or which bins to refine first.
 
-A criterion is initialised from a few weighted rows that have the node's totals, and then scores
-bins as if it had seen every row. The engine decides ties, limits and the side for missing values.
+The engine scores the bins, and decides ties, limits and the side for missing values. As in memory,
+a bin is refined only if its lower bound reaches the best cost so far. While such bins hold many
+rows they are subdivided, and finally each of their distinct values gets its own bin.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.cluster.table.blocks import Goal, TableInfo
-from plaintree.engine import criteria
+from plaintree.cluster.table.blocks import TableInfo
+from plaintree.cluster.table.keys import EDGE_BITS, KEYS_PER_EDGE
+from plaintree.cluster.tree.histogram import OUTER_BINS, SPAN, Histogram, Request
+from plaintree.cluster.tree.partition import SplitInfo, Totals
 from plaintree.engine.criteria.base import Criterion
 from plaintree.engine.growing.node_loop import accept_split, begin_search
 from plaintree.engine.growing.partition import choose_missing_side, record_categorical_split
@@ -21,91 +24,15 @@ from plaintree.engine.splitter.categorical import find_categorical_split
 from plaintree.engine.splitter.histogram import BinLayout, rotate_missing
 from plaintree.engine.splitter.scanning import scan
 from plaintree.engine.splitter.workspace import BIN_FLAG, Workspace
-from plaintree.jit import kernel, signed, unsigned
+from plaintree.jit import kernel, unsigned
+from plaintree.model.conditions import Split
+from plaintree.model.nodes import LEVELS_LEFT, MISSING_LEFT
 
+_MOST_BINS = 4096
+_ROWS_PER_BIN = 16  # in one block, so that its histogram is much smaller than its rows
+_FEW_VALUES = 2**15  # up to this many, listing values beats subdividing bins
 
-class NodeCriterion(NamedTuple):
-    """A criterion that has been initialised for one node."""
-
-    criterion: Criterion
-    vector: Floats
-    value: float
-    width: int  # statistics in a bin
-
-
-class Totals(NamedTuple):
-    """In regression, the mean is `origin + remainder`: two floats, so that no digit is lost."""
-
-    n_rows: int
-    weights: Floats  # by class; just their total in regression
-    squared_weights: float
-    origin: float = 0.0
-    remainder: float = 0.0
-    low: float = 0.0
-    high: float = 0.0
-    cost: float = 0.0
-
-    def criterion(self, goal: Goal, capacity: int = 0) -> NodeCriterion:
-        """A criterion with room to load `capacity` rows, given as targets less `origin`."""
-        if goal.class_counts:
-            labels = np.flatnonzero(self.weights).astype(np.uint32)
-            found = _init_criterion(goal, labels, self.weights[labels], capacity)
-        else:
-            targets = np.array([self.remainder, self.low - self.origin, self.high - self.origin])
-            found = _init_criterion(goal, targets, np.append(self.weights, [0.0, 0.0]), capacity)
-            found.criterion.node["cost"] = self.cost
-        found.criterion.node["n_rows"] = self.n_rows
-        return found
-
-
-def add_up(goal: Goal, targets: Array, weights: Floats | None) -> Totals:
-    """The totals of one or more rows."""
-    squared = float(len(targets) if weights is None else np.einsum("i,i", weights, weights))
-    if goal.class_counts:
-        by_class = np.bincount(targets, weights, goal.class_counts[0])
-        return Totals(len(targets), by_class.astype(np.float64), squared)
-    weights = np.ones(len(targets)) if weights is None else weights
-    criterion, _, mean, _ = _init_criterion(goal, targets, weights)
-    total, cost = criterion.node["weight"].copy(), float(criterion.node["cost"][0])
-    remainder = float(np.einsum("i,i", weights, targets - mean) / total[0])
-    low, high = float(targets.min()), float(targets.max())
-    return Totals(len(targets), total, squared, mean, remainder, low, high, cost)
-
-
-def merge_totals(goal: Goal, parts: list[Totals]) -> Totals:
-    n_rows, weights, squared, origins, remainders, lows, highs, costs = map(
-        np.array, zip(*parts, strict=True)
-    )
-    whole = Totals(int(n_rows.sum()), weights.sum(axis=0), float(squared.sum()))
-    if goal.class_counts:
-        return whole
-    # The cost of the whole is that within the parts, and that of their means.
-    heaviest = origins[weights.argmax()]
-    means = add_up(goal, origins - heaviest + remainders, weights[:, 0].copy())
-    origin = heaviest + means.origin
-    remainder = heaviest - origin + means.origin + means.remainder
-    low, high = lows.min(), highs.max()
-    cost = max(costs.sum() + means.cost, 1e-300) if low < high else 0.0
-    return whole._replace(origin=origin, remainder=remainder, low=low, high=high, cost=cost)
-
-
-def _init_criterion(
-    goal: Goal, targets: Array, weights: Floats, capacity: int = 0
-) -> NodeCriterion:
-    capacity = max(capacity, len(targets))
-    criterion, vector, _ = criteria.make_criterion(
-        goal.criterion, targets.reshape(-1, 1), goal.class_counts, capacity, None
-    )
-    rows = np.arange(len(targets), dtype=np.uint32)
-    return NodeCriterion(criterion, vector, *_init_node(criterion, rows, weights))
-
-
-@kernel
-def _init_node(criterion: Criterion, rows: Array, weights: Floats) -> tuple[float, int]:
-    """Initialise a node from `rows` (uint32) and `weights`. Returns its value and bin width."""
-    criterion.node[0].n_rows = len(rows)
-    criterion.init_node(rows, weights)
-    return criterion.node_value(0), signed(criterion.width())
+Decided: TypeAlias = Request | SplitInfo | None  # a node's next request, its split, or no split
 
 
 class TreeParameters(NamedTuple):
@@ -117,96 +44,157 @@ class TreeParameters(NamedTuple):
     most_listed: int  # values that get a bin each, in one node's histogram
 
 
-class SplitInfo(NamedTuple):
-    """A node's best split. Once its rows are partitioned, `highest` becomes the threshold."""
+class _SpanBins(NamedTuple):
+    """One span's non-empty bins, in order. A refined bin is replaced by its values' bins."""
 
-    column: int
-    flags: int
-    levels: Array  # as in `Tree`
-    gain: float
-    highest: float = 0.0  # the highest value, or key, that goes left
-    by_key: bool = False
-    left: int = 0  # the left child's number; the right one has the next
+    bin_ids: Array  # each bin's number within the span
+    values: Floats  # NaN unless the bin holds one listed value
+    lower_bounds: Floats  # infinite unless the bin may hold several values
 
 
 class NodeSplitter:
-    """Call `try_...` with each column's bins, in tie-breaking order, and then `best_cut`."""
+    """One round of one node's search. `n_bins` is the most bins that a column will have."""
 
     def __init__(
-        self, info: TableInfo, tree: TreeParameters, totals: Totals, most_bins: int, depth: int = 0
+        self, info: TableInfo, tree: TreeParameters, totals: Totals, depth: int, n_bins: int = 0
     ) -> None:
-        self._columns, self._params, self._totals = info.columns, tree.params, totals
-        self._criterion, vector, _, self._width = totals.criterion(info.goal)
-        self._work = Workspace.of(1, most_bins, vector, len(vector), monotonic=False)
-        self._search = self._work.search[0]
-        self._node = node = np.zeros(1, PENDING)
-        node["depth"], node["tree_weight"], node["column"] = depth, tree.tree_weight, -1
-        node["min_value"], node["max_value"] = -np.inf, np.inf
-        self.may_split = _begin_search(self._work.search, node, self._criterion.node, tree.params)
+        self.columns, self.scale = info.schema.columns, info.scale
+        self.tree, self.totals = tree, totals
+        self.criterion, vector, self.width = totals.criterion(info)
+        self.work = Workspace.of(1, n_bins, vector, len(vector), monotonic=False)
+        records = self.work.search, np.zeros(1, PENDING), self.criterion.node
+        self.search, self.node, self.stats = (each.view(np.recarray)[0] for each in records)
+        self.node.depth, self.node.tree_weight, self.node.column = depth, tree.tree_weight, -1
+        self.node.min_value, self.node.max_value = -np.inf, np.inf
+        self.may_split = begin_search(self.search, self.node, self.stats, tree.params)
+        per_block = totals.n_rows // (tree.n_blocks * _ROWS_PER_BIN)
+        self.most_bins = min(max(per_block, KEYS_PER_EDGE), _MOST_BINS)  # to request of a column
+        self.scored: dict[int, _SpanBins] = {}  # the spans that can be split, by their index
 
-    def try_numeric(self, column: int, bins: Floats, has_missing: bool, coarse: bool) -> Floats:
-        """Score `bins` (n_bins, statistics). With `has_missing`, the last is the missing values'.
+    def first_request(self, order: Array) -> Request:
+        """Request bins over the whole range of every column, in tie-breaking `order`."""
+        scale, spans = self.scale, np.zeros(len(order), SPAN)
+        shift = max(0, 2 * EDGE_BITS + 1 - self.most_bins.bit_length())
+        shifts = np.where(scale.is_categorical, 0, np.where(scale.is_exact, EDGE_BITS, shift))
+        spans["column"], spans["shift"] = order, shifts[order]
+        spans["count"] = (scale.n_keys >> shifts)[order]
+        return Request(self.totals, spans, counted=self.tree.params.min_rows > 1)
 
-        Returns each bin's lower bound, which is infinite unless bins are `coarse` (hold many
-        values).
+    def decide(self, request: Request, histogram: Histogram) -> Decided:
+        by_span = np.split(histogram.bins, request.starts[1:-1])
+        for index, (column, low, shift, count) in enumerate(request.spans.tolist()):
+            is_filled = by_span[index].any(axis=1) & ~request.refined.get(index, np.False_)
+            bin_ids = np.flatnonzero(is_filled)
+            bins, values = by_span[index][bin_ids], np.full(len(bin_ids), np.nan)
+            if (listed := histogram.value_bins.get(index)) is not None:
+                keys = self.scale.keys_of(listed[None, :, 0].copy(), [column])[0]
+                bin_ids = np.append(bin_ids, ((keys - low) >> shift) + 1)
+                order = np.argsort(bin_ids, kind="stable")
+                bin_ids, values = bin_ids[order], np.append(values, listed[:, 0])[order]
+                bins = np.concatenate([bins, listed[:, 1:]]).take(order, axis=0)
+            has_missing = bool(bin_ids[-1] == count + OUTER_BINS - 1)
+            if len(bin_ids) <= (1 if self.scale.is_categorical[column] else has_missing):
+                continue
+            coarse = not (request.refined or self.scale.is_exact[column])
+            bounds = self._score(column, bin_ids - 1, bins, has_missing, coarse)
+            self.scored[index] = _SpanBins(bin_ids, values, bounds)
+        return self._next_request(request, by_span) or self._best_split(request)
+
+    def _score(
+        self, column: int, levels: Array, bins: Floats, has_missing: bool, coarse: bool
+    ) -> Floats:
+        """Look for a better split among `bins` (n_bins, statistics), and return their lower bounds.
+
+        With `has_missing`, the last bin is the missing values'. A `coarse` one holds many values.
         """
-        self._load_histogram(np.arange(len(bins)), bins, has_missing)
-        self._work.lower_bounds[: len(bins)] = np.inf
-        _scan_bins(self._criterion, self._work, len(bins), column, has_missing, coarse)
-        return self._work.lower_bounds[: len(bins)].copy()
-
-    def try_categorical(self, column: int, levels: Array, bins: Floats, has_missing: bool) -> None:
-        self._load_histogram(levels, bins, has_missing)
-        # Of the rows' weights, the search reads only the sum of their squares.
-        weights = np.sqrt([self._totals.squared_weights])
-        distinct, discount = self._columns[column].distinct, self._params.discount_levels
-        layout = BinLayout(len(levels), 0, 0, len(levels))
-        _find_categorical_split(
-            self._criterion, weights, self._work, column, layout, distinct, discount, unsigned(0)
-        )
-
-    @property
-    def column(self) -> int:
-        """The column of the best split so far, or -1."""
-        return int(self._search["column"])
-
-    @property
-    def last_left(self) -> int:
-        """In a numeric column, the index of the last bin that the best cut sends left."""
-        return int(self._search["cut"])
-
-    def might_match(self, lower_bounds: Floats) -> Array:
-        """Which of the bins with these lower bounds could hide a cut as good as the best."""
-        return lower_bounds <= min(self._search["cost"] + self._search["tolerance"], 1e308)
-
-    def best_cut(self) -> SplitInfo | None:
-        """None if the node is a leaf. A numeric split still lacks its `highest`."""
-        if not _accept_split(self._work.search, self._node, self._criterion.node, self._params):
-            return None
-        listed = np.empty(len(self._work.levels) + 1, np.uint32)
-        flags, length = _describe(self._work, self._columns[self.column].is_nominal, listed)
-        return SplitInfo(self.column, flags, listed[:length].copy(), float(self._node["gain"][0]))
-
-    def _load_histogram(self, keys: Array, bins: Floats, has_missing: bool) -> None:
-        work, length, width = self._work, len(keys), self._width
-        keys = keys.astype(np.uint64)
+        work, length, is_nominal = self.work, len(bins), self.columns[column].is_nominal
+        positions = np.arange(length, dtype=np.uint64)
+        keys = (levels if is_nominal else positions).astype(np.uint64)
         keys[length - has_missing :] = MISSING
-        work.entries[:length] = keys << 32 | BIN_FLAG | np.arange(length, dtype=np.uint64)
-        work.bins[: length * width] = bins[:, :width].ravel()
-        if bins.shape[1] > width:
-            work.bin_rows[:length] = bins[:, width].clip(max=MISSING)
+        work.entries[:length] = keys << 32 | BIN_FLAG | positions
+        work.bins[: length * self.width] = bins[:, : self.width].ravel()
+        if bins.shape[1] > self.width:
+            work.bin_rows[:length] = bins[:, self.width].clip(max=MISSING)
+        if not is_nominal:
+            work.lower_bounds[:length] = np.inf
+            _scan_bins(self.criterion, work, length, column, has_missing, coarse)
+            return work.lower_bounds[:length].copy()
+        # Of the rows' weights, the search reads only the sum of their squares.
+        weights, layout = np.sqrt([self.totals.squared_weights]), BinLayout(length, 0, 0, length)
+        distinct, discount = self.columns[column].distinct, self.tree.params.discount_levels
+        _find_categorical_split(
+            self.criterion, weights, work, column, layout, distinct, discount, unsigned(0)
+        )
+        return np.full(length, np.inf)
+
+    def _next_request(self, request: Request, by_span: list[Floats]) -> Request | None:
+        """Narrow each span to the bins that hold the best cut so far or might match it.
+
+        None if no bin might. Otherwise those bins are to be refined: into a bin for each value if
+        they hold few rows, or else into finer bins.
+        """
+        narrowed: list[tuple[int, ...]] = []
+        refined, weight, best, totals = {}, 0.0, self.search, self.totals
+        for index, (bin_ids, _, bounds) in self.scored.items():
+            column, low, shift, count = request.spans[index].tolist()
+            might_match = bounds <= min(best.cost + best.tolerance, 1e308)
+            kept = promising = bin_ids[might_match & (bin_ids > 0) & (bin_ids <= count)]
+            if not shift:  # a key on an edge has but one value
+                kept = promising = promising[(low + promising - 1) % KEYS_PER_EDGE > 0]
+            if column == best.column and self.scale.is_categorical[column]:
+                kept = np.array([1, count])
+            elif column == best.column:
+                kept = np.append(promising, bin_ids[best.cut].clip(1, count))
+            if not len(kept):
+                continue
+            first, last = kept.min(), kept.max()
+            if len(promising):
+                refined[len(narrowed)] = np.isin(np.arange(first - 1, last + OUTER_BINS), promising)
+            narrowed.append((column, low + ((first - 1) << shift), shift, last + 1 - first))
+            # A bin starts with the weights that `Totals` has.
+            weight += by_span[index][promising, : len(totals.weights)].sum()
+        if not refined:
+            return None
+        spans = np.array(narrowed, SPAN)
+        divisible = np.isin(np.arange(len(spans)), list(refined)) & (spans["shift"] > 0)
+        most_listed = min(max(totals.n_rows / 16, _FEW_VALUES), self.tree.most_listed)
+        if totals.n_rows * weight / totals.weights.sum() <= most_listed or not divisible.any():
+            return request._replace(spans=spans, refined=refined)
+        capacity = np.log2(self.most_bins / spans["count"]).astype(np.int64)
+        halvings = np.minimum(np.maximum(capacity, 2), spans["shift"]) * divisible
+        spans["shift"] -= halvings
+        spans["count"] <<= halvings
+        return request._replace(spans=spans)
+
+    def _best_split(self, request: Request) -> SplitInfo | None:
+        if not accept_split(self.search, self.node, self.stats, self.tree.params):
+            return None
+        column, gain = int(self.search.column), float(self.node.gain)
+        if self.scale.is_categorical[column]:
+            listed = np.empty(len(self.work.levels) + 1, np.uint32)
+            flags, length = _record_categorical_split(self.work, 0, listed)
+            sides = bool(flags & LEVELS_LEFT), bool(flags & MISSING_LEFT)
+            split = Split.by_levels(column, frozenset(listed[1:length].tolist()), *sides)
+            return SplitInfo(split, True, gain)
+        index = request.spans["column"].tolist().index(column)
+        _, low, shift, count = request.spans[index].tolist()
+        bin_id, highest, _ = (array[self.search.cut] for array in self.scored[index])
+        if by_key := bool(np.isnan(highest)):
+            highest = low + (bin_id << shift) - 1 if bin_id <= count else np.inf
+        missing_left = bool(choose_missing_side(self.search))
+        return SplitInfo(Split.at_threshold(column, float(highest), missing_left), by_key, gain)
 
 
-@kernel
-def _begin_search(search: Array, nodes: Array, stats: Array, params: KernelParameters) -> bool:
-    """`begin_search` on arrays of one SEARCH, one PENDING and one NODE_STATS record."""
-    return begin_search(search[0], nodes[0], stats[0], params)
-
-
-@kernel
-def _accept_split(search: Array, nodes: Array, stats: Array, params: KernelParameters) -> bool:
-    """`accept_split`, with arguments as in `_begin_search`."""
-    return accept_split(search[0], nodes[0], stats[0], params)
+def decide(
+    info: TableInfo, found: dict[str, Histogram], requests: dict[str, Request], tree: TreeParameters
+) -> dict[str, Decided]:
+    decisions = {}
+    for node, request in requests.items():
+        n_listed = max(map(len, found[node].value_bins.values()), default=0)
+        n_bins = int(np.diff(request.starts).max()) + n_listed
+        splitter = NodeSplitter(info, tree, request.totals, len(node), n_bins)
+        decisions[node] = splitter.decide(request, found[node])
+    return decisions
 
 
 @kernel
@@ -222,13 +210,6 @@ def _scan_bins(
         work.search[0].met_missing = has_missing
 
 
-# The engine's step, compiled for Python to call.
+# The engine's steps, compiled for Python to call.
 _find_categorical_split = kernel(find_categorical_split)
-
-
-@kernel
-def _describe(work: Workspace, by_levels: bool, listed: Array) -> tuple[int, int]:
-    """The best split's flags, and the length of the level list written to `listed` (uint32)."""
-    if by_levels:
-        return record_categorical_split(work, signed(0), listed)
-    return choose_missing_side(work.search[0]), 0
+_record_categorical_split = kernel(record_categorical_split)
