@@ -7,13 +7,13 @@ from rich.cells import cell_len
 import plaintree
 from plaintree import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier
 from plaintree.model.provenance import Findings, Score
-from plaintree.views.summary import sentences, summary
+from plaintree.views.summary import Sentences, summary
 
 
 def test_a_score_within_reach_of_the_baseline_is_called_out():
     model = DecisionTreeClassifier().fit([[0], [1]], [0, 1]).model_
     model = replace(model, findings=Findings(Score("roc_auc", 0.52, 0.45, 0.59, 0.5, "")))
-    assert "not clearly better" in sentences(model).expectation[-1]
+    assert "not clearly better" in Sentences(model).expectation[-1]
 
 
 def test_leaves_of_few_rows_are_counted():

@@ -186,7 +186,7 @@ def edit(
 
     notice(*fitted.model_.findings.notes)
     write = partial(save, output, attributes=vars(fitted))
-    session = Session(fitted.model_, *parts, whole, output, write)
+    session = Session(fitted.model_, parts, whole, output, write)
     opening = f"rows, held_out, _ = {call('plaintree.hold_out', file, **options)}"
     if session.saw_held_out:
         rows = call("plaintree.read_table", file, **reading) if reading else repr(file)

@@ -16,6 +16,8 @@ _FRAME = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
 # A notebook's own style may break a line inside a word, or set it in a proportional font.
 _PARAGRAPH = '<pre style="white-space:pre-wrap;word-break:normal;margin:0.8em 0">{}</pre>'
 _OUTLINE = '<pre style="white-space:pre;overflow-x:auto;font-family:monospace">{}</pre>'
+_CELL = '<{0} style="text-align:{1};white-space:pre-wrap">{2}</{0}>'
+_SIDES = {"<": "left", ">": "right"}
 
 
 class Grid(NamedTuple):
@@ -32,25 +34,20 @@ class Grid(NamedTuple):
     def __str__(self) -> str:
         lines = [self.header, *self.rows]
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join(
-            "  ".join(
-                f"{text:{align}{width + len(text) - cell_len(text)}}"
-                for text, align, width in zip(line, self.aligns, widths, strict=True)
-            ).rstrip()
-            for line in lines
-        )
+        rows = (map(_padded, line, self.aligns, widths) for line in lines)
+        return "\n".join("  ".join(cells).rstrip() for cells in rows)
 
     def html(self) -> str:
         def row(tag: str, texts: Sequence[str]) -> str:
-            cells = (
-                f'<{tag} style="text-align:{"left" if align == "<" else "right"};'
-                f'white-space:pre-wrap">{escape(text)}</{tag}>'
-                for text, align in zip(texts, self.aligns, strict=True)
-            )
-            return f"<tr>{''.join(cells)}</tr>"
+            pairs = zip(map(_SIDES.get, self.aligns), map(escape, texts), strict=True)
+            return f"<tr>{''.join(_CELL.format(tag, side, text) for side, text in pairs)}</tr>"
 
         body = "".join(row("td", texts) for texts in self.rows)
         return f"<table><thead>{row('th', self.header)}</thead><tbody>{body}</tbody></table>"
+
+
+def _padded(text: str, align: str, width: int) -> str:
+    return f"{text:{align}{width + len(text) - cell_len(text)}}"
 
 
 def wrapped(sentences: Iterable[str]) -> str:
@@ -81,17 +78,14 @@ class Printable(ABC):
     """A result that shows itself as its paragraphs and tables."""
 
     @abstractmethod
-    def _blocks(self) -> Iterator[str | Grid]: ...
-
-    def blocks(self) -> list[str | Grid]:
-        """The paragraphs and tables, for a page that lays them out itself."""
-        return list(self._blocks())
+    def blocks(self) -> Iterator[str | Grid]:
+        """The paragraphs and tables, also for a page that lays them out itself."""
 
     def __repr__(self) -> str:
-        return printable("\n\n".join(map(str, self._blocks())))
+        return printable("\n\n".join(map(str, self.blocks())))
 
     def _repr_html_(self) -> str:
-        return as_html(*self._blocks())
+        return as_html(*self.blocks())
 
 
 class Text(str):

@@ -49,7 +49,7 @@ class Drift(Printable):
     def __bool__(self) -> bool:
         return self.ok
 
-    def _blocks(self) -> Iterator[str]:
+    def blocks(self) -> Iterator[str]:
         verdict = f"{'No drift' if self.ok else 'Drift'} found in {counted(self._n_rows, 'row')}."
         yield "\n- ".join([verdict, *map(self._sentence, self._problems.values())])
         if others := list(map(self._sentence, self._others)):

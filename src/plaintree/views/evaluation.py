@@ -13,7 +13,7 @@ from plaintree.phrases import counted
 from plaintree.table.table import Table
 from plaintree.views.display import Grid, Printable
 from plaintree.views.numerals import fine_percent, percent, rounded
-from plaintree.views.wording import class_noun, label, outcome_words, visible
+from plaintree.views.wording import class_labels, class_noun, outcome_words, visible
 
 _CLASSES_LISTED = 30
 _MISTAKES_LISTED = 10
@@ -53,19 +53,16 @@ class Evaluation(Printable):
     def plot_gains(self, path: Any = None, *, ax: Any = None) -> Any:
         """Draw the share of the events in each top share of the rows. A `path` saves the figure."""
         from plaintree.views.picture.charts import gains
-        from plaintree.views.picture.figure import finish
 
-        by = " by exposure" * self._model.task.is_rate
-        return finish(gains(*outcome_words(self._model)[:2], by, self.results[0], ax), path)
+        return gains(self._model, self.results[0], path, ax)
 
     def plot_calibration(self, path: Any = None, *, ax: Any = None) -> Any:
         """Draw what happened against what was predicted. A `path` saves the figure."""
         from plaintree.views.picture.charts import calibration
-        from plaintree.views.picture.figure import finish
 
-        return finish(calibration(outcome_words(self._model)[0], self.results[0], ax), path)
+        return calibration(self._model, self.results[0], path, ax)
 
-    def _blocks(self) -> Iterator[str | Grid]:
+    def blocks(self) -> Iterator[str | Grid]:
         for output, result in enumerate(self.results):
             target = self._model.schema.outputs[output]
             is_weighted = self._model.is_weighted and not self._model.task.is_rate
@@ -73,9 +70,10 @@ class Evaluation(Printable):
             rows += ", unweighted" * (is_weighted or self._model.provenance.weighted)
             yield f"Predicting {visible(target.quantity)} on {rows}"
             if isinstance(result, ClassResults):
-                names = [*map(label, np.asarray(target.classes)), "(not in training)"]
+                names = [*class_labels(target), "(not in training)"]
                 yield "\n".join(_class_scores(self._model, result, names))
-                yield from _confusion(result, names, self._most_classes)
+                is_small = len(result.seen) <= self._most_classes
+                yield from [_matrix(result, names)] if is_small else _by_class(result, names)
             elif isinstance(result, NumberResults):
                 yield from _error_blocks(result)
             elif isinstance(result, RateResults):
@@ -124,16 +122,6 @@ def _rate_scores(result: RateResults, has_exposure: bool) -> Iterator[str]:
     yield f"Events: {rounded(result.events, 7)}{predicted}"
 
 
-def _confusion(counts: ClassResults, names: list[str], most_classes: int) -> Iterator[Grid]:
-    if len(counts.seen) <= most_classes:
-        yield _matrix(counts, names)
-        return
-    yield _largest_classes(counts, names)
-    if mistakes := counts.mistakes()[:_MISTAKES_LISTED].tolist():
-        rows = [[names[actual], names[said], f"{count:,}"] for actual, said, count in mistakes]
-        yield Grid(["commonest mistakes: actual", "predicted", "rows"], rows, "<<>")
-
-
 def _matrix(counts: ClassResults, names: list[str]) -> Grid:
     heads, rows, shades = counts.seen[counts.seen < len(names) - 1], [], []
     for index in counts.seen.tolist():
@@ -145,14 +133,18 @@ def _matrix(counts: ClassResults, names: list[str]) -> Grid:
     return Grid(header, rows, "<".ljust(len(header), ">"), [*shades, [0] * len(header)])
 
 
-def _largest_classes(counts: ClassResults, names: list[str]) -> Grid:
+def _by_class(counts: ClassResults, names: list[str]) -> Iterator[Grid]:
+    """In place of a matrix that is too large: the largest classes, and the commonest mistakes."""
     seen, rows = counts.seen, []
     for index in seen[np.argsort(-counts.actual[seen], kind="stable")][:_CLASSES_LISTED]:
         wholes = counts.actual[index], counts.predicted[index]
         shares = (_share(counts.right[index], whole) for whole in wholes)
         rows.append([names[index], f"{wholes[0]:,}", *shares])
     title = "class" if len(seen) == len(rows) else f"class ({len(rows)} of {len(seen):,})"
-    return Grid([title, "rows", "recall", "precision"], rows, "<>>>")
+    yield Grid([title, "rows", "recall", "precision"], rows, "<>>>")
+    if mistakes := counts.mistakes()[:_MISTAKES_LISTED].tolist():
+        rows = [[names[actual], names[said], f"{count:,}"] for actual, said, count in mistakes]
+        yield Grid(["commonest mistakes: actual", "predicted", "rows"], rows, "<<>")
 
 
 def _share(part: int, whole: int) -> str:

@@ -49,7 +49,7 @@ class Explanation(Printable):
         is_larger, path = larger_branches(tree), path_to(tree, case.leaf)
         self.steps = [_step(tree, case, branch, node, is_larger[node]) for node, branch in path]
 
-    def _blocks(self) -> Iterator[str | Grid]:
+    def blocks(self) -> Iterator[str | Grid]:
         reason = ", because:" if self.steps else ", as for every row: the tree has no split."
         yield f"Predicted {prediction_in_words(self._outputs, self.leaf)}{reason}"
         nodes = np.array([0, *(step.node for step in self.steps)])
@@ -114,7 +114,7 @@ class Reasons(Printable):
         self._order = np.argsort(-np.abs(effects), kind="stable")[: np.count_nonzero(effects)]
         self.contributions = {case.columns[i].name: float(effects[i]) for i in self._order}
 
-    def _blocks(self) -> Iterator[str | Grid]:
+    def blocks(self) -> Iterator[str | Grid]:
         target = self._model.schema.outputs[0]
         (subject, _, in_words), answer = outcome_words(self._model), rounded(self.value)
         if target.classes is not None:

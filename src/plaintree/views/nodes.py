@@ -4,24 +4,25 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from plaintree.arrays import Array
+from plaintree.errors import PlaintreeError
 from plaintree.inspect.nodes import EventStatistics, NodeStatistics
 from plaintree.learn.rates import LEAST_RATE
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Model, once_per_model
 from plaintree.phrases import counted, listed
-from plaintree.table.schema import Target
 from plaintree.views.numerals import percent, rate_decimals, rounded, separator
-from plaintree.views.wording import class_noun, clipped, label, visible
+from plaintree.views.wording import class_labels, class_noun, clipped, visible
 
 FEW_ROWS = 5  # a node with fewer is called out as proving little
 SMOOTHED = "A leaf's answer follows its probability: its share, smoothed toward the groups above."
 
-TableColumn = tuple[str, str, Sequence[str]]  # a header, `<` or `>` to align it, and the cells
+TableColumn = tuple[str, str, list[str]]  # a header, `<` or `>` to align it, and the cells
 
 
 class NodeText(NodeStatistics, ABC):
@@ -32,7 +33,7 @@ class NodeText(NodeStatistics, ABC):
         self._is_shrunk, self._is_argmax = model.findings.shrinkage > 0, model.output.is_argmax
         self.target = model.schema.outputs[output]
         self.name = visible(self.target.quantity)
-        self.class_labels = [] if self.classes is None else list(map(label, self.classes))
+        self.class_labels = class_labels(self.target)
         self.class_nouns = list(map(class_noun, self.class_labels))
 
     @abstractmethod
@@ -44,8 +45,8 @@ class NodeText(NodeStatistics, ABC):
         """A rate or a number, in the one format that all nodes share."""
 
     @abstractmethod
-    def overall(self, node: int) -> str:
-        """The node's one rate or value, with its name: `26% Yes`, `mean 4,207`."""
+    def observed(self, node: int) -> str:
+        """The training rows' own rate or mean, with its name: `26% Yes`, `mean 4,207`."""
 
     @abstractmethod
     def columns(self, nodes: list[int], intervals: bool, most: int | None) -> list[TableColumn]:
@@ -60,12 +61,10 @@ class NodeText(NodeStatistics, ABC):
         """What `columns` show, if their headers do not say."""
         return "Shares and values are weighted. Counts of rows are not." * self.is_weighted
 
-    def observed(self, node: int) -> str:
-        """`overall`, but a mean is the training rows' own, and not the shrunk prediction."""
-        if self.class_labels:
-            return self.overall(node)
-        name = "rate" if self.target.exposure else CRITERIA[self._criterion].centre
-        return f"{self.name if self.target.event else name} {self.figure(self.means[node])}"
+    def overall(self, node: int) -> str:
+        """The node's `facts` if it has any, and otherwise what was `observed`."""
+        facts = ", ".join(map(" ".join, self.facts(node).items()))
+        return facts or self.observed(node)
 
     def facts(self, node: int) -> dict[str, str]:
         """The figures that go with a node's rows, by name."""
@@ -87,8 +86,8 @@ class NodeText(NodeStatistics, ABC):
 
     def evidence(self, node: int, intervals: bool = False) -> str:
         """`5 rows, 100% Yes`, and on request `; 95% interval 57% to 100%`."""
-        text = counted(self.rows[node], "row") + f", {self.overall(node)}" * bool(self.class_labels)
-        text += "".join(f", {name} {fact}" for name, fact in self.facts(node).items())
+        has_figures = bool(self.class_labels or self.facts(node))  # other than the prediction
+        text = counted(self.rows[node], "row") + f", {self.overall(node)}" * has_figures
         if intervals and (ends := self.interval(node)):
             text += f"; 95% interval {' to '.join(ends)}"
         if self.is_overruled[node]:
@@ -124,7 +123,7 @@ class _ClassText(NodeText):
         has_one_class = self.positive is not None  # whose rate may be small throughout
         return percent(value, rate_decimals(self.rates[0], self.rows[0]) * has_one_class)
 
-    def overall(self, node: int) -> str:
+    def observed(self, node: int) -> str:
         rate = f"{self.figure(self.rates[node])} {self.class_nouns[self.rated[node]]}"
         if unweighted := self.unweighted(node):
             return f"{rate} by weight ({unweighted} of rows)"
@@ -170,8 +169,9 @@ class _NumberText(NodeText):
     def figure(self, value: float) -> str:
         return format(value, self._format)
 
-    def overall(self, node: int) -> str:
-        return f"{CRITERIA[self._criterion].centre} {self.prediction(node)}"
+    def observed(self, node: int) -> str:
+        name = "rate" if self.target.exposure else CRITERIA[self._criterion].centre
+        return f"{self.name if self.target.event else name} {self.figure(self.means[node])}"
 
     def columns(self, nodes: list[int], intervals: bool, most: int | None) -> list[TableColumn]:
         values = list(map(self.prediction, nodes))
@@ -220,9 +220,6 @@ class EventText(_NumberText, EventStatistics):
         time = rounded(median) if median < math.inf else f"over {rounded(self.last_times[node])}"
         return {"events": events, f"median {name}": time}
 
-    def overall(self, node: int) -> str:
-        return ", ".join(f"{name} {fact}" for name, fact in self.facts(node).items())
-
     def columns(self, nodes: list[int], intervals: bool, most: int | None) -> list[TableColumn]:
         facts = list(map(self.facts, nodes))
         own = [(clipped(name, most), ">", [each[name] for each in facts]) for name in facts[0]]
@@ -235,13 +232,10 @@ class EventText(_NumberText, EventStatistics):
     def legend(self) -> str:
         smoothed = " Predictions are smoothed toward the groups above." * self._is_shrunk
         weighted = " Figures are weighted. Counts of rows are not." * self._has_weights
-        return rate_meaning(self.target) + smoothed + weighted
-
-
-def rate_meaning(target: Target) -> str:
-    if target.exposure:
-        return f"A rate is {visible(target.name)} per unit of {visible(target.exposure.name)}."
-    return "A relative risk of 2 means that events come twice as fast as among all rows."
+        meaning = "A relative risk of 2 means that events come twice as fast as among all rows."
+        if exposure := self.target.exposure:
+            meaning = f"A rate is {visible(self.target.name)} per unit of {visible(exposure.name)}."
+        return meaning + smoothed + weighted
 
 
 @once_per_model
@@ -261,6 +255,16 @@ def prediction_in_words(outputs: Sequence[NodeText], node: int) -> str:
 def target_names(model: Model) -> str:
     """`species`, or `species and sex`."""
     return listed([visible(output.name) for output in model.schema.outputs], "and")
+
+
+def output_index(model: Model, output: str | int) -> int:
+    """The index of a target that is given by name or by position."""
+    names = [each.name for each in model.schema.outputs]
+    if output in names:
+        return names.index(str(output))
+    if isinstance(output, Integral) and 0 <= int(output) < len(names):
+        return int(output)
+    raise PlaintreeError(f"The model has no target {output!r}. It predicts {names}.")
 
 
 def prediction_at(outputs: Sequence[NodeText], node: int) -> Any:

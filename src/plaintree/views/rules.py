@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from plaintree.inspect.folding import larger_branches
 from plaintree.model.conditions import Condition
@@ -15,9 +16,6 @@ from plaintree.views import wording
 from plaintree.views.display import Printable, as_html, wrapped
 from plaintree.views.nodes import node_texts, prediction_at
 from plaintree.views.text import CHOSEN_LEGEND, chosen_mark, default_route, table_of
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _RULES_IN_A_NOTEBOOK = 200
 
@@ -42,7 +40,7 @@ class Rule(NamedTuple):
         )
 
 
-class Rules(Printable):
+class Rules(Printable, list[Rule]):
     """The rules of a tree, sorted by outcome and then by rows. Every row meets exactly one.
 
     Print it, index it, loop over it, or call `to_frame()`.
@@ -51,11 +49,9 @@ class Rules(Printable):
     def __init__(self, model: Model, *, exact: bool = False, intervals: bool = False) -> None:
         tree, columns = model.tree, model.schema.columns
         self._outputs, self._intervals = node_texts(model), intervals
-        self._notes = [
-            *[CHOSEN_LEGEND] * bool(model.chosen_splits),
-            *([] if exact else default_route(model)),
-            *self._outputs[0].notes() * intervals,
-        ]
+        self._notes = [CHOSEN_LEGEND] * bool(model.chosen_splits)
+        self._notes += [] if exact else default_route(model)
+        self._notes += self._outputs[0].notes() * intervals
 
         @cache
         def in_words(branch: Condition, is_larger: bool) -> tuple[str, str]:
@@ -79,26 +75,15 @@ class Rules(Printable):
                 rules.append(Rule(node, whole, answer, int(tree.n_node_samples[node]), brief))
         outcomes = [output.predicted[tree.is_leaf] for output in reversed(self._outputs)]
         order = np.lexsort([-tree.n_node_samples[tree.is_leaf], *outcomes])
-        self._rules: list[Rule] = [rules[index] for index in order.tolist()]
+        super().__init__(rules[index] for index in order.tolist())
 
-    def __len__(self) -> int:
-        return len(self._rules)
-
-    def __getitem__(self, index: int) -> Rule:
-        return self._rules[index]
-
-    def __iter__(self) -> Iterator[Rule]:
-        return iter(self._rules)
-
-    def to_frame(self) -> "pl.DataFrame":
+    def to_frame(self) -> pl.DataFrame:
         """A polars frame with a row for each rule.
 
         Its columns are `node`, `rule`, `conditions`, `rows`, `prediction`, for classes
         `probability` and the training rows' `share`, and the 95% interval's `low` and `high`.
         With several targets, those from `prediction` on end in each target's name.
         """
-        import polars as pl
-
         nodes = np.array([rule.node for rule in self])
         frame: dict[str, Any] = {
             "node": nodes,
@@ -119,7 +104,7 @@ class Rules(Printable):
             frame |= {name + suffix: values for name, values in facts.items()}
         return pl.DataFrame(frame)
 
-    def _blocks(self) -> Iterator[str]:
+    def blocks(self) -> Iterator[str]:
         for rule in self:
             lines = ["If   " + "\nand  ".join(rule.brief or ["always"])]
             for output in self._outputs:
@@ -130,7 +115,7 @@ class Rules(Printable):
             yield wrapped(self._notes)
 
     def _repr_html_(self) -> str:
-        shown = self._rules[:_RULES_IN_A_NOTEBOOK]
+        shown = self[:_RULES_IN_A_NOTEBOOK]
         labels = [f"[{rule.node}] " + "\nand ".join(rule.brief or ["always"]) for rule in shown]
         nodes = np.array([rule.node for rule in shown])
         rest = len(self) - len(shown)

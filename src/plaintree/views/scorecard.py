@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,33 +19,20 @@ _MOST_CLASSES = 4  # that get a column each where room is short
 _NAME_WIDTH = 16
 
 
-class CardLine(NamedTuple):
-    """A branch of one of the trees."""
-
-    tree: int  # counted from 1
-    node: int
-    stem: str  # the lines that join it to the branch above
-    words: str
-    rows: int
-    values: Floats | None  # what it adds, if it is a leaf
-
-
 class Scorecard:
     """The words and figures that the text, the picture and the explanation of a sum share."""
 
     def __init__(self, model: Model) -> None:
         self.model, target = model, model.schema.outputs[0]
         self.base, self.name = np.array(model.output.base), wording.visible(target.quantity)
-        self.labels = [] if target.classes is None else list(map(wording.label, target.classes))
+        self.labels = wording.class_labels(target)
         # The scores worth showing: with two classes, the other is the first with its sign changed.
         has_one = len(self.base) <= 2
         self.parts = [model.positive or 0] if has_one else list(range(len(self.base)))
         self.largest = max(float(np.abs(tree.node_values).max()) for tree in model.trees)
-        size = self.largest or abs(self.base[0]) or 1
-        self.is_log = model.output.link == "log"
-        self.decimals = (
-            2 if self.labels or self.is_log else max(0, 2 - math.floor(math.log10(size)))
-        )
+        self.is_log, size = model.output.link == "log", self.largest or abs(self.base[0]) or 1
+        decimals = max(0, 2 - math.floor(math.log10(size)))
+        self.decimals = 2 if self.labels or self.is_log else decimals
 
     def figure(self, value: float, sign: str = "+") -> str:
         is_plain = self.decimals < 10 and abs(value) < 1e15
@@ -61,26 +48,12 @@ class Scorecard:
         name = f"{wording.clipped(self.labels[part], 24)} " if self.parts[1:] else ""
         return float(values[part]), name + self.figure(values[part], sign)
 
-    def lines(self, room: int | None, max_levels: int | None = None) -> Iterator[CardLine]:
-        """Every branch, tree by tree. The words fit `room`, or else name up to `max_levels`."""
-        for number, tree in enumerate(self.model.trees, 1):
-            for node, (stem, branch, is_larger) in enumerate(branches(tree), 1):
-                column, stem = self.model.schema.columns[branch.column], stem[3:]
-                if room is None:
-                    words = wording.brief(column, branch, is_larger, max_levels)
-                else:
-                    words = wording.fitted(column, branch, is_larger, max(room - len(stem), 20))
-                values = tree.node_values[node] if tree.is_leaf[node] else None
-                yield CardLine(number, node, stem, words, tree.n_node_samples[node], values)
-
     def table(self, max_levels: int | None = None, *, compact: bool = False) -> Grid:
         """The outline of every tree. A `compact` one fits the screen."""
         is_brief = compact and len(self.parts) > _MOST_CLASSES
         headers = ["favours most"] if is_brief else self.headers(self.parts)
 
-        def cells(values: Floats | None, sign: str = "+") -> list[str]:
-            if values is None:
-                return [""] * len(headers)
+        def cells(values: Floats, sign: str = "+") -> list[str]:
             listed = [self.figure(value, sign) for value in values[self.parts]]
             return [self.highest(values, sign)[1]] if is_brief else listed
 
@@ -88,9 +61,11 @@ class Scorecard:
         rows = [["", "Base value", total, *cells(self.base, "")]]
         figures = Grid(["tree", "", "rows", *headers], [["", "", *rows[0][2:]]], ">" * len(rows[0]))
         room = WIDTH - max(map(len, str(figures).splitlines())) - (8 if is_brief else 3)
-        for line in self.lines(room if compact else None, max_levels):
-            number = str(line.tree) * (line.node == 1)
-            rows.append([number, line.stem + line.words, f"{line.rows:,}", *cells(line.values)])
+        for number, tree in enumerate(self.model.trees, 1):
+            for node, stem, words in branches(self.model, tree, max_levels, room * compact):
+                added = cells(tree.node_values[node]) if tree.is_leaf[node] else [""] * len(headers)
+                count = f"{tree.n_node_samples[node]:,}"
+                rows.append([str(number) * (node == 1), stem[3:] + words, count, *added])
         return Grid(figures.header, rows, "><>" + ">" * len(headers))
 
     def reading(self) -> list[str]:
@@ -146,7 +121,7 @@ class Addition(Printable):
         self.total = math.fsum([self.base, *self.contributions])
         self.value = float(self._values[self._parts[0]])
 
-    def _blocks(self) -> Iterator[str | Grid]:
+    def blocks(self) -> Iterator[str | Grid]:
         card, totals = self._card, self._terms.sum(axis=0)
         parts = self._parts if len(self._parts) <= _MOST_CLASSES else self._parts[:2]
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from plaintree.views.nodes import FEW_ROWS, node_texts
 from plaintree.views.numerals import percent, rate_decimals, rounded
 from plaintree.views.scorecard import Scorecard
 from plaintree.views.text import compact_outline, footer
-from plaintree.views.wording import class_noun, clipped, label, visible
+from plaintree.views.wording import class_labels, class_noun, clipped, label, leaves_under, visible
 
 _HEIGHT, _NOTE_LINES = 45, 10
 _MOST_LEAVES = 12  # a larger tree is represented by a subtree
@@ -30,52 +29,47 @@ _NAME_WIDTH = 40
 _LONGEST_NOTE = 400
 _SHORTENED = re.compile(r" or [\d,]+ others\b")  # a list of categories
 _METRIC_MEANINGS = {
+    "R²": "R² is the share of the variation that the model explains: 1 is perfect.",
     "D²": "D² is the share of a guess's error (deviance) removed. It is low for rare events.",
     "concordance": "Concordance is how often, of two rows, the riskier one has the event first.",
 }
 
 
-class Sentences(NamedTuple):
-    """All of a summary but its tree."""
+class Sentences:
+    """All of a summary but its tree. The picture and the report take theirs from here too."""
 
-    notes: list[str]
-    headline: str
-    expectation: list[str]
-    findings: list[str]
-
-
-class Figures(NamedTuple):
-    """A `Score` in words."""
-
-    metric: str
-    value: str
-    interval: str
-    baseline: str
-    method: str
+    def __init__(self, model: Model) -> None:
+        self.headline, self.decision = _headline(model), list(_decision(model))
+        self.expectation = [*_expectation(model), *_caveats(model), *self.decision]
+        self.findings = list(_findings(model))
+        self.notes = list(map(visible, [*model.findings.notes, *_merged_spellings(model)]))
 
 
-def sentences(model: Model) -> Sentences:
-    notes = list(map(visible, [*model.findings.notes, *_merged_spellings(model)]))
-    expectation = [*_expectation(model), *caveats(model), *decision(model)]
-    return Sentences(notes, _headline(model), expectation, list(_findings(model)))
+class Figures:
+    """A `Score` in words. As text, it is `accuracy 79% (78% to 81%)`."""
+
+    def __init__(self, score: Score) -> None:
+        self.metric, self.value = visible(score.metric), figure(score, score.value)
+        self.interval = f"{figure(score, score.low)} to {figure(score, score.high)}"
+        self.baseline = figure(score, score.baseline)
+
+    def __str__(self) -> str:
+        return f"{self.metric} {self.value} ({self.interval})"
 
 
 def summary(model: Model) -> Text:
     """The headline and score, the tree or a forest's main columns, and then the notes that fit."""
-    notes, headline, expectation, findings = sentences(model)
-    warnings = [clipped(note, _LONGEST_NOTE) for note in notes if note.startswith("Warning")][:2]
-    notes = [note for note in notes if clipped(note, _LONGEST_NOTE) not in warnings]
-    top = wrapped([headline, *expectation, *warnings])
-    if model.is_sum:  # it is of no use in part, so it may run past the screen
-        card = Scorecard(model)
-        if _SHORTENED.search(table := str(card.table(compact=True))):
-            findings.append("Long lists are shortened. to_text(max_levels=None) has them whole.")
-        text = f"{top}\n\n{table}\n\n{wrapped([*card.reading(), *findings])}"
-        return Text("\n".join(filter(None, [text, _notes_that_fit(notes, _NOTE_LINES)])))
+    said = Sentences(model)
+    warnings = [note for note in said.notes if note.startswith("Warning")][:2]
+    notes = [note for note in said.notes if note not in warnings]
+    top = [said.headline, *said.expectation, *(clipped(note, _LONGEST_NOTE) for note in warnings)]
     for leaves in _MOST_LEAVES, _SUBTREE_LEAVES, 4, 2:
-        body, reading = _forest(model) if model.is_forest else _tree(model, leaves)
-        text = "\n\n".join(filter(None, [top, body, wrapped([*findings, *reading])]))
-        if (room := _HEIGHT - len(text.splitlines())) >= min(len(notes), 3):
+        body, reading = _ensemble(model) if model.is_ensemble else _tree(model, leaves)
+        below = [*reading, *said.findings] if model.is_sum else [*said.findings, *reading]
+        text = "\n\n".join(filter(None, [wrapped(top), body, wrapped(below)]))
+        # A sum is of no use in part, so it may run past the screen.
+        room = _NOTE_LINES if model.is_sum else _HEIGHT - len(text.splitlines())
+        if room >= min(len(notes), 3):
             break
     return Text("\n".join(filter(None, [text, _notes_that_fit(notes, room)])))
 
@@ -102,13 +96,6 @@ def figure(score: Score, value: float) -> str:
     return f"{value:z.{2 + extra}f}" if is_small else rounded(value)
 
 
-def figures(score: Score) -> Figures:
-    numbers = score.value, score.low, score.high, score.baseline
-    value, low, high, baseline = (figure(score, each) for each in numbers)
-    metric, method = visible(score.metric), visible(score.method)
-    return Figures(metric, value, f"{low} to {high}", baseline, method)
-
-
 def scope(score: Score) -> str:
     """The rows that a score holds for: `similar rows`, `later rows` or `new values of shop`."""
     return clipped(visible(score.scope), 2 * _NAME_WIDTH)
@@ -117,11 +104,8 @@ def scope(score: Score) -> str:
 def column_shares(model: Model) -> list[tuple[str, float]]:
     """The columns that matter, each with its share of the importance, the largest first."""
     shares = model.importance_shares()
-    return [
-        (visible(model.schema.columns[index].name), shares[index])
-        for index in np.argsort(-shares, kind="stable")
-        if shares[index] > 0
-    ]
+    used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > 0)]
+    return [(visible(model.schema.columns[index].name), shares[index]) for index in used]
 
 
 def importance_meaning(model: Model) -> str:
@@ -138,15 +122,14 @@ def _headline(model: Model) -> str:
     """The target, the model's size, and the overall rate or value."""
     outputs, trees = model.schema.outputs, model.trees
     names = some((_name(output.name) for output in outputs), most=_MOST_TARGETS)
+    count, size = counted(len(trees), "tree"), counted(trees[0].n_node_samples[0], "row")
     if model.is_forest:
-        kind = f"a forest of {counted(len(trees), 'tree')}"
-        size = counted(len(model.schema.columns), "column")
+        kind, size = f"a forest of {count}", counted(len(model.schema.columns), "column")
+    elif not model.is_sum:
+        kind = f"a tree of {leaves_under(model.tree, 0)}"
     else:
-        kind = f"a tree of {counted(trees[0].n_leaves, 'leaf', 'leaves')}"
-        size = counted(trees[0].n_node_samples[0], "row")
-    if model.is_sum:
-        kind = f"a sum of {counted(len(trees), 'tree')} with {counted(model.n_splits, 'split')}"
-        kind = kind if model.n_splits else "a base value alone"
+        splits = counted(model.n_splits, "split")
+        kind = f"a sum of {count} with {splits}" if model.n_splits else "a base value alone"
     headline = f"{names}: {kind}, from {size}."
     if event := outputs[0].event:
         return f"{headline} The event is {_name(event.name)} = {_name(label(event.levels[0]))}."
@@ -176,7 +159,7 @@ def _expectation(model: Model) -> Iterator[str]:
         yield "There is no expected score, since the tree was edited. Evaluate it on new rows."
         return
     if model.provenance.cut_back and not (score or model.output.is_argmax):
-        auc = f"On {scope(ranking.auc)}, expect {_stated(ranking.auc)}. " if ranking else ""
+        auc = f"On {scope(ranking.auc)}, expect {Figures(ranking.auc)}. " if ranking else ""
         yield f"{auc}A pruned copy has no expected accuracy or cost. Fit with max_leaves for those."
         return
     if not score:
@@ -185,13 +168,13 @@ def _expectation(model: Model) -> Iterator[str]:
         yield f"There is no expected score: no rows were held out for testing.{hint}"
         return
     opening = f"On {scope(score)}, expect"
-    against = f"{_stated(score)}. {guess(model)} gets {figure(score, score.baseline)}."
+    against = f"{Figures(score)}. {guess(model)} gets {figure(score, score.baseline)}."
     if not (model.is_forest or model.n_splits):
         yield f"{opening} {against}"
         yield "No split helped on rows held out for testing, so every row gets the same answer."
         return
     if ranking and leads_with_auc(model):
-        yield f"{opening} {_stated(ranking.auc)}. Guessing gets 0.5, and a perfect ranking 1."
+        yield f"{opening} {Figures(ranking.auc)}. Guessing gets 0.5, and a perfect ranking 1."
         if model.findings.leads_with_ranking and (captured := ranking.captured(0.1)) is not None:
             target, name = _name(model.schema.outputs[0].name), _class_name(model, ranking.positive)
             share = f"{percent(captured)} of those where {target} is {name}"
@@ -209,7 +192,7 @@ def _expectation(model: Model) -> Iterator[str]:
         yield "The model is not clearly better than guessing."
 
 
-def caveats(model: Model) -> Iterator[str]:
+def _caveats(model: Model) -> Iterator[str]:
     """The scores for other kinds of rows, and what later rows will run into."""
     score, trend = model.findings.score, model.findings.trend_column
     if score and (others := model.findings.other_scores):
@@ -223,10 +206,8 @@ def caveats(model: Model) -> Iterator[str]:
         )
         yield f"For comparison, such a model gets {', and '.join(tests)}."
     if trend and trend in (column.name for column in model.used_columns.values()):
-        yield (
-            f"The model leans on {_name(trend)}, and a tree cannot extend a trend: it treats all "
-            "later rows like the latest that it saw."
-        )
+        limit = "a tree cannot extend a trend: it treats all later rows like the latest that it saw"
+        yield f"The model leans on {_name(trend)}, and {limit}."
 
 
 def beats_guessing(model: Model) -> bool:
@@ -236,7 +217,7 @@ def beats_guessing(model: Model) -> bool:
     return bool(is_ahead) or saves_cost(model)
 
 
-def decision(model: Model) -> Iterator[str]:
+def _decision(model: Model) -> Iterator[str]:
     """How probabilities become an answer, if not by taking the most probable class."""
     output, positive = model.output, model.positive
     if output.cutoff is not None and positive is not None:
@@ -248,12 +229,6 @@ def decision(model: Model) -> Iterator[str]:
         own, constant = rounded(costs[0], 3), rounded(costs[1], 3)
         name = _class_name(model, costs[2])
         yield f"Expect a cost of {own} a row. The best constant answer, {name}, costs {constant}."
-
-
-def _stated(score: Score) -> str:
-    """`accuracy 79% (78% to 81%)`."""
-    metric, value, interval, *_ = figures(score)
-    return f"{metric} {value} ({interval})"
 
 
 def typical_errors(model: Model) -> list[str]:
@@ -272,9 +247,7 @@ def _roughly(size: float) -> str:
 
 
 def _class_name(model: Model, index: int) -> str:
-    classes = model.schema.outputs[0].classes
-    assert classes is not None
-    return _name(label(classes[index]))
+    return _name(class_labels(model.schema.outputs[0])[index])
 
 
 def guess(model: Model) -> str:
@@ -305,18 +278,13 @@ def _findings(model: Model) -> Iterator[str]:
         if len(used := column_shares(model)) > 1:
             names = [f"{_name(name)} {percent(share)}" for name, share in used[:3]]
             yield f"Columns that matter most: {', '.join(names)}."
-        thin = [rows for tree in model.trees for rows in tree.leaf_rows if rows < FEW_ROWS]
-        if len(thin):
-            have = "has" if len(thin) == 1 else "have"
-            leaves = counted(len(thin), "leaf", "leaves")
-            yield f"{leaves} {have} under {FEW_ROWS} rows, which is too few to rely on."
+        if thin := sum(int((tree.leaf_rows < FEW_ROWS).sum()) for tree in model.trees):
+            have = counted(thin, "leaf has", "leaves have")
+            yield f"{have} under {FEW_ROWS} rows, which is too few to rely on."
     if score := model.findings.score:
-        if score.metric == "R²":
-            below = " Below 0 is worse than knowing the new rows' average."
-            below *= min(score.value, score.baseline) < -0.05
-            yield f"R² is the share of the variation that the model explains: 1 is perfect.{below}"
-        elif model.task.is_rate and score.metric in _METRIC_MEANINGS:
-            yield _METRIC_MEANINGS[score.metric]
+        if meaning := _METRIC_MEANINGS.get(score.metric):
+            is_negative = score.metric == "R²" and min(score.value, score.baseline) < -0.05
+            yield meaning + " Below 0 is worse than knowing the new rows' average." * is_negative
         elif model.findings.ranking and not leads_with_auc(model):
             yield "AUC measures how well rows are ranked: 0.5 is guessing, and 1 is perfect."
         weighted = ", with the rows weighted" * bool(model.provenance.weights)
@@ -329,7 +297,7 @@ def about_subtree(model: Model, subtree: Model) -> str:
     if leads_with_auc(model):
         score = ranking.auc if ranking else None
     result = f" gets {visible(score.metric)} {figure(score, score.value)}" if score else ""
-    return f"Its best subtree of {counted(subtree.tree.n_leaves, 'leaf', 'leaves')}{result}"
+    return f"Its best subtree of {leaves_under(subtree.tree, 0)}{result}"
 
 
 def _tree(model: Model, most_leaves: int) -> tuple[str, list[str]]:
@@ -353,8 +321,12 @@ def _tree(model: Model, most_leaves: int) -> tuple[str, list[str]]:
     return "\n".join([*intro, outline]), reading
 
 
-def _forest(model: Model) -> tuple[str, list[str]]:
-    """A table of the most important columns, and how to read it."""
+def _ensemble(model: Model) -> tuple[str, list[str]]:
+    """A sum's scorecard or a forest's most important columns, and how to read that."""
+    if model.is_sum:
+        table = str((card := Scorecard(model)).table(compact=True))
+        whole = "Long lists are shortened. to_text(max_levels=None) has them whole."
+        return table, card.reading() + [whole] * bool(_SHORTENED.search(table))
     used = column_shares(model)
     rows = [(clipped(name, 2 * _NAME_WIDTH), percent(share)) for name, share in used[:10]]
     table = str(Grid(["Columns that matter most", "importance"], rows, "<>")) if used else ""

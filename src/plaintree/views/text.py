@@ -1,13 +1,12 @@
 """The tree as an outline: a line for each node, with its rows and one rate or value in columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from rich.cells import cell_len
 
 from plaintree.arrays import Array
 from plaintree.inspect.folding import check_limit, fold, in_context, larger_branches, top_splits
-from plaintree.model.conditions import Condition
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
 from plaintree.views import wording
@@ -15,6 +14,8 @@ from plaintree.views.display import WIDTH, Grid, Text, wrapped
 from plaintree.views.nodes import NodeText, node_texts, target_names
 
 CHOSEN_LEGEND = "* A person chose this split."
+
+_LEAST_ROOM = 20
 
 
 def to_text(
@@ -30,37 +31,34 @@ def to_text(
     tree, outputs = model.tree, node_texts(model)
     top, nodes = fold(tree, top_splits(tree, max_depth, max_leaves))
     labels = [f"[0] {target_names(model)}"]
-    for node, (stem, branch, is_larger) in zip(nodes[1:], branches(top), strict=True):
-        words = wording.brief(model.schema.columns[branch.column], branch, is_larger, max_levels)
-        labels.append(f"{stem}[{node}] {words}{chosen_mark(model, tree.parents[node])}")
-    for index in np.flatnonzero(top.is_leaf & ~tree.is_leaf[nodes]):
+    for index, stem, words in branches(model, top, max_levels):
+        mark = chosen_mark(model, nodes[top.parents[index]])
+        labels.append(f"{stem}[{nodes[index]}] {words}{mark}")
+    for index in np.flatnonzero(top.is_leaf & ~tree.is_leaf[nodes]).tolist():
         labels[index] += f" … {wording.leaves_under(tree, nodes[index])} folded"
     notes = [*footer(model), *(outputs[0].notes() if intervals else ())]
     grid = table_of(outputs, nodes, labels, intervals=intervals)
     return Text(f"{grid}\n\n{wrapped(notes)}".rstrip())
 
 
-def compact_outline(model: Model, outputs: Sequence[NodeText], numbered: bool) -> str:
+def compact_outline(model: Model, outputs: list[NodeText], numbered: bool) -> str:
     """The outline without its root, shortened to fit a screen. Only leaves can be `numbered`."""
     tree, labels = model.tree, []
     nodes = np.arange(1, tree.node_count)
     most = 30 // len(outputs)
     figures = str(table_of(outputs, nodes, [""] * len(nodes), most=most))
     room = WIDTH - max(map(cell_len, figures.splitlines()))
-    for node, (stem, branch, is_larger) in enumerate(branches(tree), 1):
-        start = stem[3:] + f"[{node}] " * bool(numbered and tree.is_leaf[node])
-        column = model.schema.columns[branch.column]
-        end = chosen_mark(model, tree.parents[node])
-        words = wording.fitted(column, branch, is_larger, room - len(start + end))
-        labels.append(start + words + end)
+    marks = len(f"[{nodes[-1]}] ") * numbered + 2 * bool(model.chosen_splits)
+    for node, stem, words in branches(model, tree, room=room - marks):
+        number = f"[{node}] " * bool(numbered and tree.is_leaf[node])
+        labels.append(stem[3:] + number + words + chosen_mark(model, tree.parents[node]))
     return str(table_of(outputs, nodes, labels, most=most))
 
 
 def table_of(
-    outputs: Sequence[NodeText],
+    outputs: list[NodeText],
     nodes: Array,
-    labels: Sequence[str],
-    *,
+    labels: list[str],
     intervals: bool = False,
     most: int | None = None,
 ) -> Grid:
@@ -88,20 +86,28 @@ def chosen_mark(model: Model, node: int) -> str:
 def default_route(model: Model) -> Iterator[str]:
     """Where the values go that `wording.brief` leaves unsaid."""
     if model.n_splits:
-        larger = (
-            f"branch with more {model.task.weight_name}" if model.is_weighted else "larger branch"
-        )
+        heavier = f"branch with more {model.task.weight_name}"
+        larger = heavier if model.is_weighted else "larger branch"
         pairs = ((tree.weighted_n_node_samples, tree.parents) for tree in model.trees)
         is_even = any((2 * weights[1:] == weights[parents[1:]]).any() for weights, parents in pairs)
         tie = " (the second, in a tie)" * bool(is_even)
         yield f"Unless named, missing values and new categories follow the {larger}{tie}."
 
 
-def branches(tree: Tree) -> Iterator[tuple[str, Condition, bool]]:
-    """For each node below the root: its tree lines, its condition, and `larger_branches`."""
+def branches(
+    model: Model, tree: Tree, max_levels: int | None = None, room: int = 0
+) -> Iterator[tuple[int, str, str]]:
+    """Each node below the root, with its tree lines and its condition.
+
+    With `room`, the condition is shortened so that both fit it, leaving out the lines of the root.
+    """
     stems, is_larger = [""], larger_branches(tree)
     for node, branch in in_context(tree):
         is_left, depth = tree.parents[node] == node - 1, tree.depths[node]
         stems[depth:] = [stems[depth - 1] + ("│  " if is_left else "   ")]
         stem = stems[depth - 1] + ("├─ " if is_left else "└─ ")
-        yield stem, branch, is_larger[node]
+        condition = model.schema.columns[branch.column], branch, is_larger[node]
+        if room:
+            yield node, stem, wording.fitted(*condition, max(room - len(stem[3:]), _LEAST_ROOM))
+        else:
+            yield node, stem, wording.brief(*condition, max_levels)

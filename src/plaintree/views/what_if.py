@@ -77,7 +77,7 @@ class WhatIf(Printable):
         outputs = node_texts(self._model)
         return prediction_at(outputs, leaves[0]), prediction_in_words(outputs, leaves[0])
 
-    def _blocks(self) -> Iterator[str]:
+    def blocks(self) -> Iterator[str]:
         now = f"Predicted {self._outcome(self._case.leaves)[1]}."
         if not self:
             names = [wording.visible(self._case.columns[index].name) for index in self._fixed]
@@ -130,7 +130,7 @@ def _wanted(model: Model, leaf: int, to: Any) -> Array:
 def _wish(target: Target, now: Any, to: Any) -> Wish:
     """What `to` asks of one target, whose prediction is `now`."""
     if target.classes is not None:
-        labels = list(map(wording.label, target.classes))
+        labels = wording.class_labels(target)
         for names in target.classes.tolist(), labels:
             if to in names:
                 return names.index(to), names.index(to)

@@ -5,7 +5,7 @@ The results are plain text on one line. Escaping them for a page or a picture is
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 import numpy as np
@@ -17,7 +17,7 @@ from plaintree.model.conditions import Condition, Interval, LevelSet
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
 from plaintree.phrases import counted, listed
-from plaintree.table.schema import Column, Kind
+from plaintree.table.schema import Column, Kind, Target
 from plaintree.views.numerals import fine_percent, number, quantity, rounded, threshold
 
 MISSING = "missing"
@@ -48,6 +48,11 @@ def label(value: object) -> str:
     if _NEEDS_QUOTES.search(text) or not text.isprintable():
         return '"' + visible(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
     return text
+
+
+def class_labels(target: Target) -> list[str]:
+    """The `label` of each class. A numeric target has none."""
+    return [] if target.classes is None else list(map(label, target.classes))
 
 
 def clipped(text: str, most: int | None) -> str:
@@ -142,7 +147,7 @@ def brief(column: Column, branch: Condition, is_larger: bool, max_levels: int | 
     if branch.negated and is_most and total - count <= most:
         refused = level_names(column, sorted(branch.levels), total - count, None)
         return f"{name} is {f'{MISSING}, or ' * says_missing}not {listed(refused)}"
-    items = level_names(column, admitted_levels(column, branch), count, max_levels)
+    items = _admitted(column, branch, max_levels)
     items += [MISSING] * (says_missing or (branch.missing and not count))
     is_new = branch.negated and column.kind is Kind.CATEGORY and not (is_larger and items)
     return f"{name} is {listed(items + ['a new category'] * is_new)}"
@@ -190,11 +195,11 @@ def count_levels(column: Column, branch: LevelSet) -> int:
     return len(column.levels) - len(branch.levels) if branch.negated else len(branch.levels)
 
 
-def admitted_levels(column: Column, branch: LevelSet) -> Iterator[int]:
-    """Those levels, in order."""
-    if not branch.negated:
-        return iter(sorted(branch.levels))
-    return (level for level in range(len(column.levels)) if level not in branch.levels)
+def _admitted(column: Column, branch: LevelSet, most: int | None) -> list[str]:
+    """The `level_names` of those levels."""
+    others = (level for level in range(len(column.levels)) if level not in branch.levels)
+    levels = others if branch.negated else sorted(branch.levels)
+    return level_names(column, levels, count_levels(column, branch), most)
 
 
 def _bounds(name: str, column: Column, branch: Interval, exact: bool) -> str:
@@ -209,10 +214,9 @@ def _levels(column: Column, branch: LevelSet, max_levels: int | None) -> str:
     inside = count_levels(column, branch)
     # To refuse the others, a plain list would have to name missing and unseen values as well.
     extra = 0 if branch.negated else 2 - branch.missing
-    if max_levels is not None and min(inside, len(column.levels) - inside) > max_levels + 1:
-        return listed(_members(column, branch, max_levels))
-    if column.ordered or 2 * inside <= len(column.levels) + extra:
-        return listed(_members(column, branch, None))
+    is_long = max_levels is not None and min(inside, len(column.levels) - inside) > max_levels + 1
+    if is_long or column.ordered or 2 * inside <= len(column.levels) + extra:
+        return listed(_members(column, branch, max_levels if is_long else None))
     refused = LevelSet(branch.column, branch.levels, not branch.negated, not branch.missing)
     items = _members(column, refused, None)
     if items == [MISSING]:
@@ -221,6 +225,5 @@ def _levels(column: Column, branch: LevelSet, max_levels: int | None) -> str:
 
 
 def _members(column: Column, branch: LevelSet, max_levels: int | None) -> list[str]:
-    levels, count = admitted_levels(column, branch), count_levels(column, branch)
-    items = level_names(column, levels, count, max_levels) + [MISSING] * branch.missing
+    items = _admitted(column, branch, max_levels) + [MISSING] * branch.missing
     return items + [UNSEEN] * (branch.negated and column.kind is not Kind.BOOLEAN)

@@ -15,7 +15,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.views.editor.panel import choice, node_panel
 from plaintree.views.editor.session import Session
 from plaintree.views.nodes import target_names
-from plaintree.views.report.page import templates
+from plaintree.views.report.page import TEMPLATES
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
@@ -49,7 +49,7 @@ def make_app(session: Session, token: str) -> Flask:
 
     @app.get("/")
     def page() -> str:
-        template = templates().get_template("editor.html")
+        template = TEMPLATES.get_template("editor/editor.html")
         return template.render(target=target_names(session.model), session=session)
 
     @app.post("/<any(state, node, split, collapse, regrow, grow, undo, redo, save):action>")

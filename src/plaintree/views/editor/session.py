@@ -15,7 +15,9 @@ from plaintree.phrases import counted
 from plaintree.table.sources import Source
 from plaintree.views.numerals import fine_percent, rounded
 from plaintree.views.picture.diagram import MAX_LEAVES, Diagram, PlotOptions
-from plaintree.views.report.live_tree import tree_data
+from plaintree.views.report.explorer import tree_data
+
+Parts = tuple[Source, Source, str]  # as `plaintree.hold_out` returns them
 
 _FIRST_LEAVES = 50
 _FIRST_VIEW = PlotOptions(_FIRST_LEAVES)
@@ -32,23 +34,16 @@ class Revision(NamedTuple):
 class Session:
     """`whole` is the undivided table, given only with a model that was fitted earlier.
 
-    Unless that model learned from `training` alone, it is edited on the whole table.
+    Unless that model learned from the training part alone, it is edited on the whole table.
     """
 
     def __init__(
-        self,
-        model: Model,
-        training: Source,
-        held_out: Source,
-        holds_for: str,
-        whole: Any,
-        output: str,
-        save: Callable[[Model], None],
+        self, model: Model, parts: Parts, whole: Any, output: str, save: Callable[[Model], None]
     ) -> None:
         if model.tree.n_outputs > 1:
             raise PlaintreeError("The editor takes a tree of one target, and this one has several.")
-        self.output, self._save, self._holds_for = output, save, holds_for
-        self.preamble: list[str] = []
+        training, held_out, self._holds_for = parts
+        self.output, self._save, self.preamble = output, save, list[str]()
         reader, _ = with_all_columns(model, training if whole is None else whole)
         self.rows = steering.TrainingRows.read(reader, training)
         self._training = self.rows.labelled
@@ -89,11 +84,10 @@ class Session:
         return f"The tree has {leaves}, and had {before.tree.n_leaves:,}.{dropped}"
 
     def script(self) -> str:
-        calls = [call for each in self._history[: self._position + 1] for call in each.calls]
-        edits = [f"model = model.{call}" for call in calls]
-        return "\n".join(
-            ["import plaintree\n", *self.preamble, *edits, call("model.save", self.output)]
-        )
+        done = self._history[: self._position + 1]
+        edits = [f"model = model.{text}" for revision in done for text in revision.calls]
+        save = call("model.save", self.output)
+        return "\n".join(["import plaintree\n", *self.preamble, *edits, save])
 
     def state(self, open_paths: Collection[str] = ()) -> dict[str, Any]:
         """All that the page shows, apart from the chosen node.
@@ -111,7 +105,7 @@ class Session:
         scores = [[name, *(each[name] for each in now + first[1:])] for name in now[0]]
         return {
             "version": self.version,
-            "tree": tree_data(Diagram(self.model, _FIRST_VIEW, unfolded=splits)),
+            "tree": tree_data(Diagram(self.model, _FIRST_VIEW, extra=splits)),
             "scores": [header[: 2 * len(now)], *scores],
             "test": self._test(),
             "script": self.script(),
@@ -145,15 +139,14 @@ class Session:
         if not self._held_out:
             return "Under 30 rows, none is held out. Training scores flatter a tree."
         held_out = counted(self._held_out.table.n_rows, "row")
-        caution = (
-            "The tree does not learn from them, but edits chosen to raise their score flatter it."
-        )
+        start = f"{held_out} are held out, to test on {self._holds_for}."
         if self.saw_held_out:
-            caution = (
-                "The leaves' answers are worked out without them, but the splits may have seen "
-                "them, which flatters the tree. For a fair test, start without --model."
+            return (
+                f"{start} The leaves' answers are worked out without them, but the splits may have "
+                "seen them, which flatters the tree. For a fair test, start without --model."
             )
-        return f"{held_out} are held out, to test on {self._holds_for}. {caution}"
+        caution = "edits chosen to raise their score flatter it"
+        return f"{start} The tree does not learn from them, but {caution}."
 
 
 def call(function: str, *arguments: Any, **keywords: Any) -> str:

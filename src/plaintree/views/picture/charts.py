@@ -1,6 +1,5 @@
 """Plain axes for every chart, and the charts of a model's columns, size and errors."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import offset_copy
 
@@ -17,14 +17,16 @@ from plaintree.inspect.evaluation import ClassResults, NumberResults, TargetResu
 from plaintree.model.model import Model
 from plaintree.model.provenance import Findings
 from plaintree.phrases import counted
-from plaintree.table.schema import MICROSECONDS_PER_DAY, Kind, column_indices
+from plaintree.table.schema import Column, Kind, column_indices
 from plaintree.table.table import Table
 from plaintree.views.numerals import percent, rounded
 from plaintree.views.picture import palette
-from plaintree.views.picture.figure import POINTS_PER_PIXEL, Picture, house_style
+from plaintree.views.picture.figure import POINTS_PER_PIXEL, Picture, finish, house_style
 from plaintree.views.picture.typography import NBSP, Style, font_for, wrap
 from plaintree.views.summary import column_shares, importance_meaning, scope
-from plaintree.views.wording import cell, label, visible
+from plaintree.views.wording import cell, label, outcome_words, visible
+
+Bars = Sequence[tuple[str, float, str]]  # the name, length and caption of each
 
 BLUE, GOLD = palette.CLASSES[:2]
 
@@ -45,15 +47,16 @@ def chart(
     If several things with a label are drawn on them, they get a legend.
     """
     with house_style():
+        bold = _font(title, _TITLE)
         if ax is None:
             picture = Picture.of_size(_WIDTH, height)
             picture.set_layout_engine("constrained", w_pad=_MARGIN, h_pad=_MARGIN)
-            picture.suptitle(**_text_arguments(title, _TITLE, _WIDTH - 30, "t"), x=0.016, ha="left")
+            picture.suptitle(_lines(title, _WIDTH - 30, _TITLE), x=0.016, ha="left", **bold)
             ax = picture.add_subplot()
         else:
-            ax.set_title(**_text_arguments(title, _TITLE, 0.9 * ax.bbox.width, "label"), loc="left")
-        ax.set_xlabel(**_text_arguments(across, _LABEL, min(380, ax.bbox.width), "xlabel"))
-        ax.set_ylabel(**_text_arguments(up, _LABEL, 240, "ylabel"))
+            ax.set_title(_lines(title, 0.9 * ax.bbox.width, _TITLE), loc="left", **bold)
+        ax.set_xlabel(_lines(across, min(380, ax.bbox.width)), **_font(across))
+        ax.set_ylabel(_lines(up, 240), **_font(up))
         ax.spines[["top", "right", "left"]].set_visible(False)
         ax.spines["bottom"].set_color(palette.OUTLINE)
         ax.tick_params(color=palette.OUTLINE, labelcolor=palette.MUTED, labelsize=9, left=False)
@@ -68,16 +71,16 @@ def chart(
 def narrow_axes() -> Axes:
     """Axes in a picture that a phone can show at full size."""
     with house_style():
-        picture = Picture.of_size(_NARROW, _HEIGHT)
-        picture.set_layout_engine("constrained")
-        return picture.add_subplot()
+        return Picture.of_size(_NARROW, _HEIGHT, "constrained").add_subplot()
 
 
-def _text_arguments(text: str, style: Style, width: float, name: str) -> dict[str, Any]:
-    """The keyword arguments that make matplotlib write this text, as its parameter `name`."""
-    lines = "\n".join(line.text for line in wrap(text, style, width))
-    font = font_for(text, style.bold)
-    return {name: lines, **font, "fontsize": style.size * POINTS_PER_PIXEL, "color": style.colour}
+def _font(text: str, style: Style = _LABEL) -> dict[str, Any]:
+    size = style.size * POINTS_PER_PIXEL
+    return font_for(text.replace("\n", ""), style.bold) | {"fontsize": size, "color": style.colour}
+
+
+def _lines(text: str, width: float, style: Style = _LABEL) -> str:
+    return "\n".join(line for line, _ in wrap(text, style, width))
 
 
 def _add_legend(ax: Axes, labels: list[str]) -> None:
@@ -92,25 +95,28 @@ def _add_legend(ax: Axes, labels: list[str]) -> None:
         borderaxespad=0,
     )
     for text in legend.get_texts():
-        text.set(**_text_arguments(text.get_text(), _LABEL, 520, "text"))
+        text.set(text=_lines(text.get_text(), 520), **_font(text.get_text()))
 
 
-def bars(
-    ax: Axes | None,
-    title: str,
-    across: str,
-    labelled: Sequence[tuple[str, float, str]],
-    marked: int | None = None,
-) -> Axes:
-    """A bar for each name, length and caption, from the top down."""
-    names = [_text_arguments(name, _LABEL, 280, "text")["text"] for name, _, _ in labelled]
+@contextmanager
+def _rows_chart(ax: Axes | None, title: str, across: str, names: Sequence[str]) -> Iterator[Axes]:
+    """A `chart` with a named row for each of these, from the top down."""
+    names = [_lines(name, 280) for name in names]
     pitch = 10 + _LABEL.line_height * max(name.count("\n") + 1 for name in names)
-    with chart(ax, title, across, height=120 + pitch * len(names)) as ax:
-        font = _label_rows(ax, [name for name, _, _ in labelled])
-        colours = [GOLD if index == marked else BLUE for index in range(len(names))]
-        drawn = ax.barh(range(len(names)), [bar[1] for bar in labelled], 16 / pitch, color=colours)
-        ax.bar_label(drawn, [caption for _, _, caption in labelled], padding=4, **font)
-        ax.set_xlim(0, (1.12 if marked is None else 1.4) * max(bar[1] for bar in labelled) or 1)
+    with chart(ax, title, across, height=130 + pitch * len(names)) as ax:
+        ax.set_yticks(range(len(names)), names, **_font("".join(names)))
+        ax.set_ylim(len(names) - 0.4, -0.6)
+        yield ax
+
+
+def bars(ax: Axes | None, title: str, across: str, rows: Bars, marked: int | None = None) -> Axes:
+    """The bar at `marked` stands out."""
+    names, lengths, captions = zip(*rows, strict=True)
+    with _rows_chart(ax, title, across, names) as ax:
+        colours = [GOLD if index == marked else BLUE for index in range(len(rows))]
+        drawn = ax.barh(range(len(rows)), lengths, 0.6, color=colours)
+        ax.bar_label(drawn, captions, padding=4, **_font("".join(captions)))
+        ax.set_xlim(0, (1.12 if marked is None else 1.4) * max(lengths) or 1)
     return ax
 
 
@@ -177,15 +183,13 @@ def effect(model: Model, name: str | int, table: Table | None, ax: Axes | None =
     if column.is_categorical:
         title += f" ({len(grid)} of {len(column.levels):,})" * (len(grid) < len(column.levels))
         order = np.argsort(-means[:, min(series)], kind="stable")
-        with chart(ax, title, scale, height=150 + 26 * len(values)) as ax:
+        with _rows_chart(ax, title, scale, [cell(column, level) for level in values[order]]) as ax:
             for part, colour, marker in zip(series, palette.CLASSES, _MARKERS, strict=False):
                 ax.plot(means[order, part], range(len(order)), marker, c=colour, label=series[part])
-            _label_rows(ax, [cell(column, level) for level in values[order]])
             _label_ticks(ax.xaxis, as_shares=model.task.has_classes)
         return ax
-    is_date, is_duration = column.kind in (Kind.DATE, Kind.DATETIME), column.kind is Kind.DURATION
-    edges = grid / (MICROSECONDS_PER_DAY if is_date or is_duration else 1)
-    with chart(ax, title, name + ", in days" * is_duration, scale) as ax:
+    with chart(ax, title, name, scale) as ax:
+        edges = column_axis(ax, column, grid)
         for (part, text), colour in zip(series.items(), palette.CLASSES, strict=False):
             steps = means[: len(edges) - 1, part]
             ax.stairs(steps, edges, baseline=None, ec=colour, lw=2, label=text)
@@ -193,16 +197,12 @@ def effect(model: Model, name: str | int, table: Table | None, ax: Axes | None =
                 text = f"if {name} is missing" * (part == max(series))
                 ax.axhline(means[-1, part], color=colour, lw=1, ls="--", label=text)
         _label_ticks(ax.yaxis, as_shares=model.task.has_classes)
-        if is_date:
-            ax.xaxis_date()
-            ax.tick_params("x", labelrotation=20)
-        else:
-            _label_ticks(ax.xaxis)
     return ax
 
 
-def gains(estimate: str, whole: str, by: str, result: TargetResults, ax: Axes | None) -> Axes:
-    """The share of the events in each top share of the rows. The words are `outcome_words`."""
+def gains(model: Model, result: TargetResults, path: Any, ax: Axes | None) -> Figure:
+    """The share of the events in each top share of the rows."""
+    (estimate, whole, _), by = outcome_words(model), " by exposure" * model.task.is_rate
     if result.gains is None:
         raise DataError("There is no gains chart: a target is negative, or no row has the event.")
     shares, (top, captured, _) = np.linspace(0, 1, 101), result.gains.row(0)
@@ -213,18 +213,19 @@ def gains(estimate: str, whole: str, by: str, result: TargetResults, ax: Axes | 
         ax.plot([0, 1], [0, 1], color=palette.MUTED, lw=1, ls="--", label="rows in random order")
         mark(ax, top, captured)
         _label_ticks(ax.xaxis, ax.yaxis, as_shares=True)
-    return ax
+    return finish(ax, path)
 
 
-def calibration(estimate: str, result: TargetResults, ax: Axes | None) -> Axes:
+def calibration(model: Model, result: TargetResults, path: Any, ax: Axes | None) -> Figure:
     """The actual against the predicted, in groups of rows."""
+    estimate = outcome_words(model)[0]
     _, predicted, actual = points = result.calibration.to_numpy().T
     title, ends = "What was predicted, and what happened", [points[1:].min(), points[1:].max()]
     with chart(ax, title, f"predicted {estimate}", f"actual {estimate}") as ax:
         ax.plot(ends, ends, color=palette.MUTED, lw=1, ls="--", label="exactly as predicted")
         ax.plot(predicted, actual, "o", color=BLUE, label="a group of rows")
         _label_ticks(ax.xaxis, ax.yaxis, as_shares=isinstance(result, ClassResults))
-    return ax
+    return finish(ax, path)
 
 
 def residual_charts(name: str, result: NumberResults) -> Iterator[Axes]:
@@ -259,14 +260,15 @@ def _label_ticks(*axes: Axis, as_shares: bool = False) -> None:
         axis.set_major_formatter(_percentage if as_shares else lambda value, _: rounded(value, 12))
 
 
-def _label_rows(ax: Axes, names: Sequence[str]) -> dict[str, Any]:
-    """Name the rows of a chart from the top down. Returns the font that they need."""
-    font = _text_arguments("".join(names).replace("\n", ""), _LABEL, math.inf, "text")
-    del font["text"]
-    wrapped = [_text_arguments(name, _LABEL, 280, "text")["text"] for name in names]
-    ax.set_yticks(range(len(names)), wrapped, **font)
-    ax.set_ylim(len(names) - 0.4, -0.6)
-    return font
+def column_axis(ax: Axes, column: Column, cells: Any) -> Any:
+    """Set the horizontal ticks in a column's units. Returns the places of these cells there."""
+    if column.kind in (Kind.DATE, Kind.DATETIME):
+        return np.asarray(cells).astype(np.int64).astype("datetime64[us]")
+    _label_ticks(ax.xaxis)
+    if column.kind is Kind.DURATION:
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 1.8, 3.6, 4.32, 6, 8.64, 10]))
+        ax.xaxis.set_major_formatter(lambda tick, _: cell(column, round(tick)))
+    return cells
 
 
 def mark(ax: Axes, x: Any, y: float, label: str = "") -> None:

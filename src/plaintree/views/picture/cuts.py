@@ -1,20 +1,14 @@
 """The chart of one column's candidate splits at a node."""
 
 import math
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import ConciseDateFormatter
-from matplotlib.ticker import MaxNLocator
 
-from plaintree.arrays import Array
 from plaintree.errors import PlaintreeError
-from plaintree.inspect.candidates import Candidates, NodeRows
-from plaintree.table.schema import Kind
-from plaintree.views.numerals import quantity
+from plaintree.inspect.candidates import NodeRows
 from plaintree.views.picture import palette
-from plaintree.views.picture.charts import BLUE, GOLD, bars, chart, mark
+from plaintree.views.picture.charts import BLUE, GOLD, bars, chart, column_axis, mark
 from plaintree.views.picture.typography import NBSP
 from plaintree.views.wording import visible
 from plaintree.views.work.arithmetic import Arithmetic
@@ -56,39 +50,23 @@ def cuts_chart(rows: NodeRows, index: int | None, ax: Axes | None) -> Axes:
         labelled.append(("no split", rows.impurity, sums.decimal(rows.impurity)))
         return bars(ax, title, measure, labelled, shown.index(best))
 
-    is_time = column.kind in (Kind.DATE, Kind.DATETIME)
-
-    def placed(cuts: Any) -> Any:
-        return np.array(cuts).astype(np.int64).astype("datetime64[us]") if is_time else cuts
-
     with chart(ax, title, f"threshold on {name}" + f"{NBSP}(UTC)" * column.zoned, measure) as ax:
         ax.axhline(rows.impurity, color=palette.MUTED, lw=1, ls=":", label="no split")
-        spelled = [(found.cut(each), impurities[each]) for each in _thinned(found, best).tolist()]
+        step = len(found) // _MOST_POINTS | 1  # odd, since the routes of missing values alternate
+        sample = {*range(0, len(found), step), best, len(found) - 1}
+        spelled = [(found.cut(each), impurities[each]) for each in sample]
         for side, (label, colour, dashes) in _CURVES.items():
-            if points := [
-                (cut.threshold, impurity)
-                for cut, impurity in spelled
-                if cut.missing_left is side and cut.threshold < math.inf
-            ]:
-                cuts, values = zip(*sorted(points), strict=True)
+            points = [(cut.threshold, at) for cut, at in spelled if cut.missing_left is side]
+            if points := sorted(point for point in points if point[0] < math.inf):
+                cuts, values = zip(*points, strict=True)
                 dashes += "o" * (len(points) < 60)
-                ax.plot(placed(cuts), values, dashes, color=colour, ms=4, label=label)
+                ax.plot(
+                    column_axis(ax, column, cuts), values, dashes, color=colour, ms=4, label=label
+                )
         cut = found.cut(best)
         label = f"{verdict}: {sums.side(cut, 0)}, at {sums.decimal(impurities[best])}"
         if cut.threshold < math.inf:
-            mark(ax, placed(cut.threshold), impurities[best], label)
+            mark(ax, column_axis(ax, column, cut.threshold), impurities[best], label)
         else:
             ax.axhline(impurities[best], color=GOLD, lw=2, label=label)
-        if is_time:
-            dates = ConciseDateFormatter(ax.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
-            ax.xaxis.set_major_formatter(dates)
-        elif column.kind is Kind.DURATION:
-            ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 1.8, 3.6, 4.32, 6, 8.64, 10]))
-            ax.xaxis.set_major_formatter(lambda tick, _: quantity(column, round(tick)))
     return ax
-
-
-def _thinned(found: Candidates, best: int) -> Array:
-    """A sample of the candidates. Routes of missing values alternate, so the step is odd."""
-    step = len(found) // _MOST_POINTS | 1
-    return np.union1d(np.arange(0, len(found), step), [best, len(found) - 1])

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from numbers import Integral
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +19,11 @@ from plaintree.model.model import Model
 from plaintree.phrases import counted, listed
 from plaintree.table.schema import Column, Kind
 from plaintree.views import wording
-from plaintree.views.nodes import SMOOTHED, node_texts
+from plaintree.views.nodes import SMOOTHED, node_texts, output_index
 from plaintree.views.numerals import percent, rounded, threshold
 from plaintree.views.picture.styles import style_of
 from plaintree.views.picture.typography import NBSP
-from plaintree.views.summary import about_subtree, decision, sentences
+from plaintree.views.summary import Sentences, about_subtree
 from plaintree.views.text import CHOSEN_LEGEND, chosen_mark
 
 MAX_LEAVES = 1000
@@ -64,9 +64,9 @@ class Diagram:
         model: Model,
         options: PlotOptions,
         case: Case | None = None,
-        unfolded: Sequence[int] = (),
+        extra: Sequence[int] = (),
     ) -> None:
-        """The splits on the path of `case`, and the `unfolded` ones, are shown in any event."""
+        """The splits on the path of `case`, and the `extra` ones, are shown in any event."""
         self.model, self.options, self.case = model, options, case
         tree = model.tree
         on_path = np.zeros(tree.node_count, bool)
@@ -79,7 +79,7 @@ class Diagram:
             opened = np.isin(np.arange(tree.node_count), order[: opened.sum()])
             self._is_best_subtree = not (on_path & ~opened & ~tree.is_leaf).any()
         opened |= on_path & ~tree.is_leaf
-        opened[list(unfolded)] = True
+        opened[list(extra)] = True
         if opened.sum() >= MAX_LEAVES:
             remedy = "Call `explain` for so long a path" if on_path.sum() > MAX_LEAVES else ""
             raise PlaintreeError(
@@ -90,7 +90,7 @@ class Diagram:
         self.nodes, self.on_path = shown.tolist(), on_path[shown]
         self.is_folded = self.top.is_leaf & ~tree.is_leaf[shown] & (not self._is_best_subtree)
         self.leaves: list[int] = np.flatnonzero(self.top.is_leaf).tolist()
-        output = output_index(model, options.output)
+        output = self.output = output_index(model, options.output)
         self.style = style_of(model, output, shown[self.leaves], options.intervals, options.curves)
         self.splits: dict[int, SplitText] = {}
         self.is_flipped = np.zeros(self.top.node_count, bool)
@@ -163,23 +163,18 @@ class Diagram:
 
     @property
     def title(self) -> str:
-        if self.options.title is not None:
-            return wording.visible(self.options.title)
-        count = len(self.model.schema.outputs)
-        among = f", one of {count} targets" if count > 1 else ""
-        name = self.model.schema.outputs[output_index(self.model, self.options.output)].name
-        return f"What predicts {wording.visible(name)}{among}"
+        count, name = len(self.model.schema.outputs), self.style.text.target.name
+        usual = f"What predicts {name}" + f", one of {count} targets" * (count > 1)
+        return wording.visible(usual if self.options.title is None else self.options.title)
 
-    @property
+    @cached_property
     def subtitle(self) -> list[str]:
         """Lines on the tree's size, its score, and how much of it is shown."""
         model, text, size = self.model, self.style.text, len(self.leaves)
-        leaves = counted(model.tree.n_leaves, "leaf", "leaves")
+        leaves, said = wording.leaves_under(model.tree, 0), Sentences(model)
         lines = [f"A tree of {leaves}, from {counted(text.rows[0], 'row')} ({text.overall(0)})."]
-        if model.findings.score:
-            lines += sentences(model).expectation
-        else:
-            lines += [*_training_score(model), *decision(model)]
+        untested = [*_training_score(model), *said.decision]
+        lines += said.expectation if model.findings.score else untested
         if self._is_best_subtree:
             about = about_subtree(model, cut_back(model, size))
             lines.append(f"{about}. It is drawn here, and prune(leaves={size}) returns it.")
@@ -188,16 +183,6 @@ class Diagram:
         if self.case is not None:
             lines.append(f"For the highlighted row it predicts {text.prediction(self.case.leaf)}.")
         return lines
-
-
-def output_index(model: Model, output: str | int) -> int:
-    """The index of a target that is given by name or by position."""
-    names = [each.name for each in model.schema.outputs]
-    if output in names:
-        return names.index(str(output))
-    if isinstance(output, Integral) and 0 <= int(output) < len(names):
-        return int(output)
-    raise PlaintreeError(f"The model has no target {output!r}. It predicts {names}.")
 
 
 def _training_score(model: Model) -> list[str]:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from plaintree.atomic import replacing
-from plaintree.errors import PlaintreeError, PlaintreeWarning
+from plaintree.errors import PlaintreeError, warn
 from plaintree.views.picture.palette import PAPER
 from plaintree.views.picture.typography import missing_glyphs
 
@@ -33,7 +33,7 @@ _SETTINGS: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "text.hinting": "no_hinting",  # as wide as it was measured
     "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
-    "savefig.bbox": "standard",
+    "date.converter": "concise",
 }
 
 
@@ -41,19 +41,14 @@ class Picture(Figure):
     """A matplotlib figure that a notebook displays, with or without pyplot."""
 
     @staticmethod
-    def of_size(width: float, height: float) -> "Picture":
+    def of_size(width: float, height: float, layout: Any = "none") -> "Picture":
         """An empty picture of so many pixels."""
         inches = width / PIXELS_PER_INCH, height / PIXELS_PER_INCH
-        return Picture(inches, PIXELS_PER_INCH, facecolor=PAPER, layout="none")  # type: ignore[arg-type]
+        return Picture(inches, PIXELS_PER_INCH, facecolor=PAPER, layout=layout)
 
     def _repr_svg_(self) -> str:
-        return as_svg(self)
-
-
-def as_svg(figure: Figure) -> str:
-    """The figure as an `<svg>` element."""
-    text = _render(figure, "svg").decode()
-    return text[text.index("<svg") :]
+        text = _render(self, "svg").decode()
+        return text[text.index("<svg") :]
 
 
 def finish(ax: Axes, path: str | os.PathLike[str] | None) -> Figure:
@@ -67,16 +62,13 @@ def finish(ax: Axes, path: str | os.PathLike[str] | None) -> Figure:
         )
     written = "".join(text.get_text() for text in figure.findobj(Text)).replace("\n", "")
     if kind != "svg" and (letters := missing_glyphs(written)):
-        warnings.warn(
+        warn(
             f"matplotlib knows no font with {' '.join(letters[:5])}, so {os.fspath(path)} shows "
             "boxes there. Save it as .svg, or install such a font (Noto has all scripts) and "
-            f"delete the list of fonts in {matplotlib.get_cachedir()}.",
-            PlaintreeWarning,
-            stacklevel=3,
+            f"delete the list of fonts in {matplotlib.get_cachedir()}."
         )
-    content = _render(figure, kind)
     with replacing(path) as draft:
-        draft.write_bytes(content)
+        draft.write_bytes(_render(figure, kind))
     return figure
 
 

@@ -4,7 +4,6 @@ The page is cut into bands wherever a box starts or stops. A subtree's outline i
 right it reaches in each band, and two subtrees are pushed together until their outlines touch.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,16 +31,14 @@ class Room(NamedTuple):
     branch: Slot
 
 
-class Layout(NamedTuple):
-    centres: Floats  # from 0 at the left edge
-    box_widths: list[float]
-    width: float
+def spread_out(tree: Tree, rooms: list[Room], is_flipped: Array) -> tuple[Floats, float]:
+    """Each split lies midway between its children, which swap sides where it `is_flipped`.
 
-
-def spread_out(tree: Tree, rooms: Sequence[Room], is_flipped: Array) -> Layout:
-    """Each split lies midway between its children, which swap sides where it `is_flipped`."""
+    Returns each node's centre, from 0 at the left edge, and the whole width. A box in `rooms` is
+    widened where a ribbon would leave it at a corner.
+    """
     cuts = np.unique([slot[:2] for room in rooms for slot in room])
-    offsets, box_widths = np.zeros(tree.node_count), [room.box.width for room in rooms]
+    offsets = np.zeros(tree.node_count)
     outlines: dict[int, Floats] = {}  # each a row for leftward, and one for rightward
     for node in range(tree.node_count - 1, -1, -1):
         box, ribbon, branch = rooms[node]
@@ -56,8 +53,8 @@ def spread_out(tree: Tree, rooms: Sequence[Room], is_flipped: Array) -> Layout:
             outline = np.maximum(left + apart, right - apart)
             reach = half + max(rooms[first].ribbon.width, rooms[second].ribbon.width) / 2
             if half - _SHOULDER < box.width / 2 < reach + _SHOULDER:
-                box_widths[node] = 2 * (reach + _SHOULDER)
-            box = box._replace(width=max(box_widths[node], 2 * reach))
+                rooms[node] = Room(box._replace(width=2 * (reach + _SHOULDER)), ribbon, branch)
+            box = box._replace(width=max(rooms[node].box.width, 2 * reach))
         for top, bottom, width in box, ribbon, branch:
             bands = slice(*np.searchsorted(cuts, (top, bottom)))
             outline[:, bands] = np.maximum(outline[:, bands], width / 2)
@@ -65,4 +62,4 @@ def spread_out(tree: Tree, rooms: Sequence[Room], is_flipped: Array) -> Layout:
     offsets[0] = outlines[0][0].max()
     for node in range(1, tree.node_count):
         offsets[node] += offsets[tree.parents[node]]
-    return Layout(offsets, box_widths, float(outlines[0].max(axis=1).sum()))
+    return offsets, float(outlines[0].max(axis=1).sum())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from plaintree.views.picture import palette
 from plaintree.views.picture.diagram import Diagram
@@ -18,6 +19,7 @@ _PADDING = 5
 _CHART_GAP = 13
 _ROW_GAP = 2
 _SYMBOL_WIDTH, _ENTRY_GAP = 18, 16
+_DASHED: dict[str, Any] = {"ls": (0, (4, 3)), "zorder": 2, "label": "_reference"}
 
 Symbol = Callable[[Scene, float, float], None]  # draws a legend's symbol around a point
 
@@ -46,7 +48,7 @@ class LeafRow:
             for name, row in self._table.items()
         ]
         self.height = self._box_height + chart_height + 2 * _CHART_GAP + sum(self._row_heights)
-        self._rules = diagram.style.references + diagram.style.ticks
+        self._rules = [*diagram.style.references, *diagram.style.ticks]
         labels = [*self._table, "predicts", *(text for _, text in self._rules)]
         self.gutter = max(_heading(text).width for text in labels) + 10
 
@@ -64,8 +66,8 @@ class LeafRow:
                 taken.append(y)
                 scene.write(wrap(rule[1], font), label_x, y - font.line_height / 2, "right")
             if has_room or not is_reference:
-                colour = INK if is_reference else palette.RULE
-                scene.stroke([(left - 4, y), (right, y)], colour, is_dashed=is_reference)
+                colour, looks = (INK, _DASHED) if is_reference else (palette.RULE, {})
+                scene.stroke([(left - 4, y), (right, y)], colour, **looks)
         for index in self._diagram.leaves:
             self._draw_prediction(scene, index, centres[index], top)
             self._draw_bar(scene, index, centres[index], floor)
@@ -100,9 +102,9 @@ class LeafRow:
         fill = self._colour(index, self._style.colour(self._diagram.nodes[index]))
         for sheet in (2, 1) if self._diagram.is_folded[index] else ():
             pale = palette.tint(fill, 1 - 0.3 * sheet)
-            scene.box(x, top + 3 * sheet, width - 8 * sheet, height, pale, radius=5)
-        stroke = INK if self._diagram.on_path[index] else None
-        scene.box(x, top, width, height, fill, stroke, 2.5, radius=5, role="box")
+            scene.box(x, top + 3 * sheet, (width - 8 * sheet, height), pale, radius=5)
+        stroke = INK if self._diagram.on_path[index] else "none"
+        scene.box(x, top, (width, height), fill, radius=5, ec=stroke, lw=2.5, label="_box")
         scene.write(block, x, top + (height - block.height) / 2)
 
     def _draw_bar(self, scene: Scene, index: int, x: float, floor: float) -> None:
@@ -115,7 +117,7 @@ class LeafRow:
             return
         for start, stop, colour in self._style.bar(node):
             size, fill = (width, (stop - start) * height), self._colour(index, colour)
-            scene.box(x, floor - stop * height, *size, fill, role="bar")
+            scene.box(x, floor - stop * height, size, fill, label="_bar")
         low, estimate, high = (floor - share * height for share in self._style.whisker(node))
         ink, has_classes = self._colour(index, INK), self._diagram.model.task.has_classes
         if not has_classes:
@@ -129,7 +131,7 @@ def _heading(text: str) -> TextLines:
 
 
 def _dot(scene: Scene, x: float, y: float, ink: str = INK) -> None:
-    scene.box(x, y - 3.5, 7, 7, ink, radius=3.5)
+    scene.box(x, y - 3.5, (7, 7), ink, radius=3.5)
 
 
 def _draw_whisker(scene: Scene, x: float, low: float, high: float, ink: str = INK) -> None:
@@ -139,23 +141,27 @@ def _draw_whisker(scene: Scene, x: float, low: float, high: float, ink: str = IN
             scene.stroke([(x - 3.5, y), (x + 3.5, y)], ink, 1.3)
 
 
-def draw_legend(scene: Scene, diagram: Diagram, left: float, top: float, width: float) -> float:
-    """Draw the entries in as few rows as they need, and return the lowest point."""
-    scene.stroke([(left, top), (left + width, top)], palette.RULE)
-    x, y, row_height = 0.0, top + 9, 0.0
-    for symbol, text in _entries(diagram):
-        block = wrap(text, _LABEL, width - _SYMBOL_WIDTH)
-        if x and x + _SYMBOL_WIDTH + block.width > width:
-            x, y, row_height = 0, y + row_height + 4, 0
-        symbol(scene, left + x + 6, y + _LABEL.line_height / 2)
-        scene.write(block, left + x + _SYMBOL_WIDTH, y, "left")
-        x, row_height = x + _SYMBOL_WIDTH + block.width + _ENTRY_GAP, max(row_height, block.height)
-    y += row_height
-    for note in diagram.notes:
-        block = wrap(note, _LABEL, width)
-        scene.write(block, left, y + 4, "left")
-        y += 4 + block.height
-    return y
+class Legend:
+    """The entries in as few rows as they need, and then the notes."""
+
+    def __init__(self, diagram: Diagram, width: float) -> None:
+        self._width, self._places = width, list[tuple[Symbol | None, TextLines, float, float]]()
+        x, y, self.height = 0.0, 9.0, 0.0
+        for symbol, text in *_entries(diagram), *((None, note) for note in diagram.notes):
+            indent = _SYMBOL_WIDTH if symbol else 0
+            block = wrap(text, _LABEL, width - indent)
+            if x and (not symbol or x + indent + block.width > width):
+                x, y = 0, self.height + 4
+            self._places.append((symbol, block, x + indent, y))
+            x += indent + block.width + _ENTRY_GAP
+            self.height = max(self.height, y + block.height)
+
+    def draw(self, scene: Scene, left: float, top: float) -> None:
+        scene.stroke([(left, top), (left + self._width, top)], palette.RULE)
+        for symbol, block, x, y in self._places:
+            scene.write(block, left + x, top + y, "left")
+            if symbol:
+                symbol(scene, left + x - 12, top + y + _LABEL.line_height / 2)
 
 
 def _entries(diagram: Diagram) -> Iterator[tuple[Symbol, str]]:
@@ -173,9 +179,9 @@ def _entries(diagram: Diagram) -> Iterator[tuple[Symbol, str]]:
 def _swatch(colours: list[str], scene: Scene, x: float, y: float) -> None:
     width = 12 / len(colours)
     for index, colour in enumerate(colours):
-        scene.box(x - 6 + (index + 0.5) * width, y - 6, width, 12, colour)
+        scene.box(x - 6 + (index + 0.5) * width, y - 6, (width, 12), colour)
 
 
 def _wedge(scene: Scene, x: float, y: float) -> None:
-    scene.box(x - 3, y - 6, 1.5, 12, palette.OUTLINE)
-    scene.box(x + 3, y - 6, 6, 12, palette.OUTLINE)
+    scene.box(x - 3, y - 6, (1.5, 12), palette.OUTLINE)
+    scene.box(x + 3, y - 6, (6, 12), palette.OUTLINE)

@@ -3,7 +3,7 @@
 from colorsys import hls_to_rgb
 
 import numpy as np
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 INK = "#1c2530"
 MUTED = "#58636f"
@@ -18,8 +18,8 @@ CLASSES = ("#1d5490", "#f6b445", "#2f9c8b", "#40204f", "#b3dcf5", "#c2492b", "#e
 EVENT, NO_EVENT = "#1f5fa8", "#d9cdb4"  # the class of interest, and the rest
 RANGES = "#d3dfeb", "#8fabc7"  # the outer and the inner range of a leaf's rows
 
-_RAMP = np.array([to_rgb(stop) for stop in ("#f2d066", "#8cc684", "#3aa0a8", "#2266a2", "#1b2f6b")])
-_STOPS = np.linspace(0, 1, len(_RAMP))
+_STOPS = ["#f2d066", "#8cc684", "#3aa0a8", "#2266a2", "#1b2f6b"]
+_RAMP = LinearSegmentedColormap.from_list("amounts", _STOPS, 1024)
 _GOLDEN_TURN = 0.381966
 
 
@@ -31,8 +31,7 @@ def of_class(index: int) -> str:
 
 def of_amount(share: float) -> str:
     """From pale at 0 to dark at 1."""
-    red, green, blue = (float(np.interp(share, _STOPS, channel)) for channel in _RAMP.T)
-    return to_hex((red, green, blue))
+    return to_hex(_RAMP(float(share)))
 
 
 def tint(colour: str, strength: float) -> str:

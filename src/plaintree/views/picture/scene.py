@@ -1,113 +1,96 @@
-"""A drawing as shapes and text, in pixels with y running down, and its rendering on axes."""
+"""A drawing of shapes and text, in pixels with y running down, which scales to fit any axes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.patches import PathPatch
+from matplotlib.patches import BoxStyle, PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox
 
 from plaintree.views.picture.figure import Picture
 from plaintree.views.picture.palette import PAPER
-from plaintree.views.picture.typography import Line, TextLines, font_for
+from plaintree.views.picture.typography import TextLines, font_for
 
 Point = tuple[float, float]
 Align = Literal["left", "center", "right"]
 
 _BASELINE = 0.775  # of a line's height, from its top
-_PULL = 0.5523  # of a cubic curve's controls toward the corner, to make a quarter circle
+_BEND = [Path.LINETO, Path.LINETO, Path.CURVE3, Path.CURVE3, Path.LINETO]  # one edge of a ribbon
 
 
-class Shape(NamedTuple):
-    path: Path
-    fill: str | None
-    stroke: str | None
-    thickness: float
-    role: str  # the matplotlib artist's label
+class Scene(Artist):
+    """What is added later lies on top, and text above all.
 
+    The scene itself is drawn first, and only sizes its text and strokes to the axes, so that they
+    fit after any resizing.
+    """
 
-class Scene:
-    """What is added later lies on top, and text above all."""
+    zorder = -1
 
     def __init__(self) -> None:
-        self.bounds = 0.0, 0.0, 0.0, 0.0  # left, top, width and height
-        self._shapes: list[Shape] = []
-        self._lines: list[tuple[float, float, Line, Align]] = []
+        super().__init__()
+        self._thicknesses: dict[PathPatch, float] = {}
+        self._font_sizes: dict[Text, float] = {}
 
     def write(self, block: TextLines, x: float, top: float, align: Align = "center") -> None:
-        for line in block:
-            self._lines.append((x, top + _BASELINE * line.style.line_height, line, align))
-            top += line.style.line_height
+        for text, style in block:
+            y, font = top + _BASELINE * style.line_height, font_for(text, style.bold)
+            line = _Unhinted(x, y, text, color=style.colour, ha=align, va="baseline", **font)
+            self._font_sizes[line] = style.size
+            top += style.line_height
 
-    def stroke(
-        self, points: Sequence[Point], colour: str, thickness: float = 1, is_dashed: bool = False
-    ) -> None:
-        role = "reference" if is_dashed else "line"
-        self._shapes.append(Shape(Path(points), None, colour, thickness, role))
+    def stroke(self, points: Sequence[Point], colour: str, lw: float = 1, **looks: Any) -> None:
+        """A line. Here and in `box`, `looks` are properties of a matplotlib patch."""
+        self._add(Path(points), lw, **{"label": "_line", "fc": "none", "ec": colour} | looks)
 
     def box(
-        self,
-        x: float,
-        top: float,
-        width: float,
-        height: float,
-        fill: str | None,
-        stroke: str | None = None,
-        thickness: float = 1,
-        radius: float = 0,
-        role: str = "mark",
+        self, x: float, top: float, size: Point, fill: str, radius: float = 0, **looks: Any
     ) -> None:
-        """A rectangle centred on `x`."""
-        outline = _rectangle(x - width / 2, top, width, height, radius)
-        self._shapes.append(Shape(outline, fill, stroke, thickness, role))
+        """A rectangle of this width and height, centred on `x`."""
+        self._add(BoxStyle.Round(0, radius)(x - size[0] / 2, top, *size, 1), fc=fill, **looks)
 
-    def ribbon(
-        self, start: Point, end: Point, radius: float, left: float, right: float, fill: str
-    ) -> None:
-        """A band that runs sideways and bends down, to span `left` to `right` of `end`."""
-        (x, y), (end_x, end_y) = start, end
+    def ribbon(self, start: Point, end: Point, radius: float, span: Point, fill: str) -> None:
+        """A band that runs sideways and bends down. Its edges end at the `span` from `end`."""
+        (x, y), (end_x, end_y), edges = start, end, []
         way = 1 if end_x > x else -1
-        corners = [
-            (x, y - way * left),
-            (end_x + left, y - way * left),
-            (end_x + left, end_y),
-            (end_x + right, end_y),
-            (end_x + right, y - way * right),
-            (x, y - way * right),
-        ]
-        radii = [0, radius + way * left, 0, 0, radius + way * right, 0]
-        self._shapes.append(Shape(_rounded(corners, radii), fill, None, 0, "edge"))
+        for shift in span:
+            level, drop = y - way * shift, end_x + shift
+            bend = (end_x - way * radius, level), (drop, level), (drop, y + radius)
+            edges.append([(x, level), *bend, (drop, end_y)])
+        codes = [Path.MOVETO, *_BEND[1:], *_BEND]
+        self._add(Path(edges[0] + edges[1][::-1], codes), fc=fill, label="_edge")
 
-    def draw(self, ax: Axes | None = None) -> Axes:
-        """Draw on a picture of the scene's own size, or as large as fits on `ax`."""
-        if ax is None:
-            ax = Picture.of_size(*self.bounds[2:]).add_axes((0, 0, 1, 1))
-        left, top, width, height = self.bounds
-        ax.set(xlim=(left, left + width), ylim=(top + height, top), aspect="equal")
+    def _add(self, path: Path, lw: float = 1, ec: str = "none", **looks: Any) -> None:
+        self._thicknesses[PathPatch(path, ec=ec, snap=False, **looks)] = lw
+
+    def place(self, left: float, top: float, size: Point, ax: Axes | None) -> Axes:
+        """Show this part of the scene on a picture of its own size, or as large as fits on `ax`."""
+        ax = ax or Picture.of_size(*size).add_axes((0, 0, 1, 1))
+        ax.set(xlim=(left, left + size[0]), ylim=(top + size[1], top), aspect="equal")
         ax.set_axis_off()
-        page, scaler = Shape(_rectangle(*self.bounds), PAPER, None, 0, "page"), _Scaler()
-        for path, fill, stroke, thickness, role in page, *self._shapes:
-            patch = PathPatch(path, fc=fill or "none", ec=stroke or "none", snap=False)
-            ax.add_artist(patch).set(label=f"_{role}", clip_on=False)
-            if role == "reference":
-                patch.set(linestyle=(0, (4, 3)), zorder=2)
-            scaler.strokes.append((patch, thickness))
-        for x, y, (text, style), align in self._lines:
-            font = font_for(text, style.bold)
-            artist = _Unhinted(x, y, text, color=style.colour, ha=align, va="baseline", **font)
-            ax.add_artist(artist).set_clip_on(False)
-            scaler.texts.append((artist, style.size))
-        ax.add_artist(scaler)
+        self.box(left + size[0] / 2, top, size, PAPER, label="_page", zorder=0)
+        for each in self, *self._thicknesses, *self._font_sizes:
+            ax.add_artist(each).set_clip_on(False)
         for each in ax.get_children():
             each.set_in_layout(False)
         ax.apply_aspect()
-        scaler.rescale()
+        self._rescale()
         return ax
+
+    def draw(self, renderer: Any) -> None:
+        self._rescale()
+
+    def _rescale(self) -> None:
+        assert self.axes is not None
+        points = self.axes.bbox.width / self.axes.viewLim.width * 72 / self.axes.figure.dpi
+        for text, size in self._font_sizes.items():
+            text.set_fontsize(size * points)
+        for patch, thickness in self._thicknesses.items():
+            patch.set_linewidth(thickness * points)
 
 
 @contextmanager
@@ -123,59 +106,5 @@ def _without_hinting() -> Iterator[None]:
 class _Unhinted(Text):
     """Text without font hinting, which can make it 5% wider than it was measured."""
 
-    def draw(self, renderer: Any) -> None:
-        with _without_hinting():
-            super().draw(renderer)
-
-    def get_window_extent(self, *arguments: Any, **options: Any) -> Bbox:
-        with _without_hinting():
-            return super().get_window_extent(*arguments, **options)
-
-
-class _Scaler(Artist):
-    """Drawn first, it sizes text and strokes to the axes, so that they fit after any resizing."""
-
-    zorder = -1
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.texts: list[tuple[Text, float]] = []
-        self.strokes: list[tuple[PathPatch, float]] = []
-
-    def draw(self, renderer: Any) -> None:
-        self.rescale()
-
-    def rescale(self) -> None:
-        assert self.axes is not None
-        points = self.axes.bbox.width / self.axes.viewLim.width * 72 / self.axes.figure.dpi
-        for text, size in self.texts:
-            text.set_fontsize(size * points)
-        for patch, thickness in self.strokes:
-            patch.set_linewidth(thickness * points)
-
-
-def _rectangle(left: float, top: float, width: float, height: float, radius: float = 0) -> Path:
-    right, bottom = left + width, top + height
-    return _rounded([(left, top), (right, top), (right, bottom), (left, bottom)], [radius] * 4)
-
-
-def _rounded(corners: Sequence[Point], radii: Sequence[float]) -> Path:
-    """A closed outline of right angles, each rounded by its radius."""
-    points: list[Point] = []
-    codes = []
-    for index, (corner, radius) in enumerate(zip(corners, radii, strict=True)):
-        before, after = corners[index - 1], corners[(index + 1) % len(corners)]
-        points.append(_toward(corner, before, radius))
-        codes.append(Path.LINETO if index else Path.MOVETO)
-        if radius:
-            near = radius * (1 - _PULL)
-            steps = (before, near), (after, near), (after, radius)
-            points += [_toward(corner, *step) for step in steps]
-            codes += [Path.CURVE4] * 3
-    return Path([*points, points[0]], [*codes, Path.CLOSEPOLY])
-
-
-def _toward(start: Point, goal: Point, distance: float) -> Point:
-    across, down = goal[0] - start[0], goal[1] - start[1]
-    share = distance and distance / (abs(across) + abs(down))
-    return start[0] + share * across, start[1] + share * down
+    draw = _without_hinting()(Text.draw)
+    get_window_extent = _without_hinting()(Text.get_window_extent)

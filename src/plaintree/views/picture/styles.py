@@ -1,6 +1,7 @@
 """The colours, bars and scale that show a node's rows. There is a class for each kind of target."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,10 @@ _INTERVAL = "95% interval"
 _RAMP = [palette.of_amount(step / 3) for step in range(4)]  # in a legend
 _STEPS = [1, 2, 2.5, 5, 10]  # between ticks
 
+Marks = Sequence[tuple[float, str]]  # positions on the scale, and their labels
 Key = list[tuple[list[str], str]]  # a legend's swatches: the colours of each, and their meaning
+
+_PERCENTAGES: Marks = [(share, percent(share)) for share in (0, 1, 0.5)]
 
 
 class Segment(NamedTuple):
@@ -36,22 +40,20 @@ class NodeStyle(ABC):
     Every bar has the same scale. Positions on it run from 0 to 1.
     """
 
-    ticks: list[tuple[float, str]]  # positions and their labels
-    _estimates: Array  # each node's rate or value
+    ticks = _PERCENTAGES
+    references: Marks = ()  # lines to compare the bars with
     has_dots = False  # that mark the predictions
+    _limits = 0.0, 1.0
 
     def __init__(self, model: Model, output: int, leaves: Array, intervals: bool) -> None:
         """The scale is chosen to suit `leaves`, and their 95% intervals if those are shown."""
-        self.text, self._limits = node_texts(model)[output], (0.0, 1.0)
+        text = self.text = node_texts(model)[output]
         self.leaves, self._intervals = leaves, intervals
-        self.shows_probability = False
-        self.references: list[tuple[float, str]] = []  # lines to compare the bars with
+        is_overruled = bool(text.is_overruled[leaves].any())
+        self.shows_probability = is_overruled or (intervals and text.is_adjusted)
 
     @abstractmethod
     def colour(self, node: int) -> str: ...
-
-    @abstractmethod
-    def bar(self, node: int) -> list[Segment]: ...
 
     @abstractmethod
     def key(self, nodes: list[int]) -> Key:
@@ -65,13 +67,17 @@ class NodeStyle(ABC):
         """The stripes of the branch that leads to the node."""
         return [Segment(0, 1, self.colour(node))]
 
+    def bar(self, node: int) -> list[Segment]:
+        return self.mix(node)
+
     def curve(self, node: int) -> list[tuple[float, float]]:
         """Points of a line that stands in for the bar, as shares of the leaf's width and height."""
         return []
 
     def whisker(self, node: int) -> tuple[float, ...]:
         """The positions of the 95% interval's low end, the rate or value, and the high end."""
-        ends = self.text.low[node], self._estimates[node], self.text.high[node]
+        estimates = self.text.rates if self.text.class_labels else self.text.value
+        ends = self.text.low[node], estimates[node], self.text.high[node]
         return tuple(map(self._scaled, np.nan_to_num(ends, nan=ends[1])))
 
     def _scaled(self, value: float) -> float:
@@ -81,18 +87,10 @@ class NodeStyle(ABC):
 class ClassStyle(NodeStyle):
     """Each class has a colour, and a bar stacks the classes' shares, always in the same order."""
 
-    def __init__(self, model: Model, output: int, leaves: Array, intervals: bool) -> None:
-        super().__init__(model, output, leaves, intervals)
-        self.ticks = [(share, percent(share)) for share in (0, 1, 0.5)]
-        is_overruled = bool(self.text.is_overruled[leaves].any())
-        self.shows_probability = is_overruled or (intervals and self.text.is_adjusted)
-        self._estimates, self._rate_name = self.text.rates, "correct"
+    _rate_name = "correct"
 
     def colour(self, node: int) -> str:
         return palette.of_class(int(self.text.predicted[node]))
-
-    def bar(self, node: int) -> list[Segment]:
-        return self.mix(node)
 
     def key(self, nodes: list[int]) -> Key:
         drawn = {part.colour for node in nodes for part in self.mix(node)}
@@ -131,7 +129,7 @@ class RateStyle(ClassStyle):
         self._rate_name = f"share {text.class_nouns[self._positive]}"
         top = min(1, MaxNLocator(5, steps=_STEPS).tick_values(0, rates.max() or 1)[-1])
         self._limits = 0, top
-        self.ticks = [(share, f"{rounded(100 * share * top)}%") for share in (0, 1, 0.5)]
+        self.ticks = [(share, f"{rounded(100 * share * top)}%") for share, _ in _PERCENTAGES]
         lines = {"cutoff": cutoff} if cutoff and cutoff <= top else {}
         lines["all rows"] = text.rates[0]
         self.references = [(at / top, f"{name} {text.figure(at)}") for name, at in lines.items()]
@@ -162,7 +160,6 @@ class AmountStyle(NodeStyle):
     def __init__(self, model: Model, output: int, leaves: Array, intervals: bool) -> None:
         super().__init__(model, output, leaves, intervals)
         values, spreads = self.text.value, self.text.spreads
-        self._estimates = values
         self._ranges = np.array(model.findings.node_summaries)  # (nodes, edges), from low to high
         self._range_names = ["8 in 10 rows lie in this range", "half lie in this one"]
         if isinstance(self.text, EventText):
@@ -209,7 +206,7 @@ class SurvivalStyle(AmountStyle):
 
     def __init__(self, model: Model, output: int, leaves: Array, intervals: bool) -> None:
         super().__init__(model, output, leaves, intervals)
-        self.ticks = [(share, percent(share)) for share in (0, 1, 0.5)]
+        self.ticks = _PERCENTAGES
 
     def curve(self, node: int) -> list[tuple[float, float]]:
         times, chances = self.text.times, self.text.curves[node]

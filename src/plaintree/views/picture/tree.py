@@ -1,9 +1,10 @@
 """The picture of a tree: splits joined by branches as wide as their rows, above a row of leaves."""
 
-from itertools import chain
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from plaintree.inspect.case import Case
@@ -12,7 +13,7 @@ from plaintree.views.picture import palette
 from plaintree.views.picture.diagram import Diagram, PlotOptions
 from plaintree.views.picture.figure import finish
 from plaintree.views.picture.layout import Room, Slot, spread_out
-from plaintree.views.picture.leaves import LeafRow, draw_legend
+from plaintree.views.picture.leaves import LeafRow, Legend
 from plaintree.views.picture.scene import Scene
 from plaintree.views.picture.typography import NBSP, Style, TextLines, wrap
 from plaintree.views.wording import cell_of
@@ -31,31 +32,18 @@ _MAX_LEAVES_TO_FIT = 40
 
 
 class Spacing(NamedTuple):
-    """Widths at which text wraps, and the gaps between things."""
+    """How tightly a tree is drawn. All other widths and gaps follow from these."""
 
-    question: float
-    branch: float
+    text: float  # the width at which a branch's label wraps
     leaf: float
-    leaf_gap: float
     stem: float  # how much ribbon shows above a branch's label, and again below it
-    chart: float
     is_dense: bool = False  # the leaves get smaller letters
 
 
-_WIDTHS = [
-    (190, 120, 86, 10),
-    (170, 105, 70, 4),
-    (150, 92, 60, 0),
-    (135, 76, 54, 0),
-    (110, 62, 50, 0),
-]
-_HEIGHTS = [(14, 100), (9, 84), (5, 64)]
-_SPACINGS = [  # from the widest to the tightest
-    Spacing(210, 130, 104, 22, 16, 110),
-    *(Spacing(*widths, *heights) for widths in _WIDTHS for heights in _HEIGHTS),
-    *(Spacing(*widths, *heights, is_dense=True) for widths in _WIDTHS for heights in _HEIGHTS),
-]
-_SPACING_OF_MANY = Spacing(*_WIDTHS[2], *_HEIGHTS[0])
+_WIDTHS = (120, 86), (105, 70), (92, 60), (78, 54), (64, 50)
+_TIGHTER = product((False, True), _WIDTHS, (14, 9, 5))
+_SPACINGS = [Spacing(130, 104, 16), *(Spacing(*w, stem, dense) for dense, w, stem in _TIGHTER)]
+_SPACING_OF_MANY = Spacing(92, 60, 14)
 
 
 def plot_tree(
@@ -63,23 +51,22 @@ def plot_tree(
 ) -> Figure:
     """Draw the tree, with the path of `row` highlighted, and write it to `path` if one is given."""
     diagram = Diagram(model, options, None if row is None else Case.of(model, row))
-    return finish(tree_scene(diagram).draw(ax), path)
+    return finish(_arranged(diagram).draw(ax), path)
 
 
-def tree_scene(diagram: Diagram) -> Scene:
+def _arranged(diagram: Diagram) -> "_Arrangement":
     """The arrangement with the widest spacing that fits a screen, or else the nearest to it."""
     if len(diagram.leaves) > _MAX_LEAVES_TO_FIT:
-        return _Arrangement(diagram, _SPACING_OF_MANY).scene()
-    best, best_scale = Scene(), 0.0
+        return _Arrangement(diagram, _SPACING_OF_MANY)
+    best_scale = 0.0
     for spacing in _SPACINGS:
         if len(diagram.leaves) * spacing.leaf > SCREEN[0] and spacing.leaf > _SPACING_OF_MANY.leaf:
             continue
-        scene = _Arrangement(diagram, spacing).scene()
-        scale = min(np.divide(SCREEN, scene.bounds[2:]))
-        if scale >= 1:
-            return scene
+        arrangement = _Arrangement(diagram, spacing)
+        if (scale := min(np.divide(SCREEN, arrangement.size))) >= 1:
+            return arrangement
         if scale > 1.02 * best_scale:
-            best, best_scale = scene, scale
+            best, best_scale = arrangement, scale
     return best
 
 
@@ -89,45 +76,42 @@ class _Arrangement:
     def __init__(self, diagram: Diagram, spacing: Spacing) -> None:
         self._diagram, self._spacing = diagram, spacing
         indices = range(diagram.top.node_count)
-        self._leaves = LeafRow(diagram, spacing.leaf, spacing.chart, spacing.is_dense)
+        self._leaves = LeafRow(diagram, spacing.leaf, 44 + 4 * spacing.stem, spacing.is_dense)
         self._questions = [self._question(index) for index in indices]
         self._branches = [self._branch_label(index) for index in indices]
         self._rooms = self._stack_up()
-        self._layout = spread_out(diagram.top, self._rooms, diagram.is_flipped)
-
-    def scene(self) -> Scene:
-        diagram, leaves, scene = self._diagram, self._leaves, Scene()
-        centres, _, width = self._layout
-        first = min(diagram.leaves, key=centres.item)
-        overhang = max(0, leaves.gutter - (centres[first] - leaves.widths[first] / 2))
+        self._centres, width = spread_out(diagram.top, self._rooms, diagram.is_flipped)
+        first, leaves = min(diagram.leaves, key=self._centres.item), self._leaves
+        overhang = max(0, leaves.gutter - (self._centres[first] - leaves.widths[first] / 2))
         page = max(_NARROWEST, overhang + width)
-        heading = self._heading(page)
-        left, top = _MARGIN + (page + overhang - width) / 2, _MARGIN + heading.height + 14
-        scene.write(heading, _MARGIN - left, _MARGIN - 4 - top, "left")
-        for index in range(1, len(centres)):
-            self._draw_branch(scene, index)
-        for index in diagram.splits:
-            self._draw_question(scene, index)
-        baseline = self._rooms[first].box.top
-        leaves.draw(scene, centres.tolist(), baseline)
-        bottom = draw_legend(scene, diagram, _MARGIN - left, baseline + leaves.height + 4, page)
-        scene.bounds = -left, -top, round(page + 2 * _MARGIN), round(top + bottom + _MARGIN - 6)
-        return scene
+        lines = (wrap(line, _SUBTITLE, page) for line in diagram.subtitle)
+        self._heading = TextLines(chain(wrap(diagram.title, _TITLE, page), *lines))
+        self._legend, self._baseline = Legend(diagram, page), self._rooms[first].box.top
+        self._left, self._top = (width - page - overhang) / 2, -self._heading.height - 18
+        height = self._baseline + leaves.height + self._legend.height - self._top - 6
+        self.size = round(page + 2 * _MARGIN), round(height + 2 * _MARGIN)
 
-    def _heading(self, width: float) -> TextLines:
-        lines = (wrap(line, _SUBTITLE, width) for line in self._diagram.subtitle)
-        return TextLines(chain(wrap(self._diagram.title, _TITLE, width), *lines))
+    def draw(self, ax: Axes | None) -> Axes:
+        scene = Scene()
+        scene.write(self._heading, self._left, self._top, "left")
+        for index in range(1, len(self._rooms)):
+            self._draw_branch(scene, index)
+        for index in self._diagram.splits:
+            self._draw_question(scene, index)
+        self._leaves.draw(scene, self._centres.tolist(), self._baseline)
+        self._legend.draw(scene, self._left, self._baseline + self._leaves.height + 4)
+        return scene.place(self._left - _MARGIN, self._top + 4 - _MARGIN, self.size, ax)
 
     def _room_under(self, index: int) -> float:
-        """How much wider text may be because of the leaves under it."""
+        """The width for a node's text, which grows with the leaves under it."""
         n_leaves = (self._diagram.top.subtree_sizes[index] + 1) // 2
-        return float(min(2.6, 0.4 + 0.6 * n_leaves))
+        return self._spacing.text * float(min(2.6, 0.4 + 0.6 * n_leaves))
 
     def _question(self, index: int) -> TextLines:
         diagram = self._diagram
         if index not in diagram.splits:
             return TextLines()
-        width = self._spacing.question * self._room_under(index) / 1.6
+        width = self._room_under(index)
         block = wrap(diagram.splits[index].question, _QUESTION, width)
         extras = ", ".join(map(NBSP.join, diagram.extras(index).items()))
         for line in diagram.caption(index), extras:
@@ -139,8 +123,7 @@ class _Arrangement:
 
     def _branch_label(self, index: int) -> TextLines:
         style = _BRANCH._replace(bold=bool(self._diagram.on_path[index]))
-        width = self._spacing.branch * self._room_under(index)
-        return wrap(self._diagram.branch(index), style, width)
+        return wrap(self._diagram.branch(index), style, self._room_under(index))
 
     def _stack_up(self) -> list[Room]:
         """Questions of one depth stand in a row. A long label above a leaf may reach past it."""
@@ -158,14 +141,14 @@ class _Arrangement:
         baseline = (label_tops + label_heights + stem)[1:].max(initial=0)
         widest = min(_WIDEST_RIBBON, boxes[splits].min(initial=np.inf) - 2)  # to hide behind a box
         ribbons = widest * tree.n_node_samples / tree.n_node_samples[0]
-        rooms = []
+        rooms, leaf_gap = [], max(0, self._spacing.leaf / 2 - 31)
         for index, width in enumerate(np.maximum(ribbons, _THINNEST_RIBBON).tolist()):
             if splits[index]:
                 end, half = middles[index], boxes[index] / 2
                 box = Slot(end - half, end + half, self._questions[index].width + 14)
             else:
                 end = baseline
-                box = Slot(end, end + 1, self._leaves.widths[index] + self._spacing.leaf_gap)
+                box = Slot(end, end + 1, self._leaves.widths[index] + leaf_gap)
             top, text_width = label_tops[index], max(width, self._branches[index].width)
             ribbon = Slot(middles[tree.parents[index]], end, width)
             branch = Slot(top, top + label_heights[index], text_width + 4)
@@ -173,26 +156,25 @@ class _Arrangement:
         return rooms
 
     def _draw_branch(self, scene: Scene, index: int) -> None:
-        diagram, centres = self._diagram, self._layout.centres
+        diagram, centres = self._diagram, self._centres
         _, (top, bottom, width), branch = self._rooms[index]
         start, end = (centres[diagram.top.parents[index]], top), (centres[index], bottom)
         radius = min(width / 2 + 8, abs(end[0] - start[0]))
         strength = float(np.interp(width, (2, 8), (1, 0.78)))  # a thin line needs all its colour
         if diagram.on_path[index]:
-            scene.ribbon(start, end, radius, -width / 2 - 2, width / 2 + 2, palette.INK)
+            scene.ribbon(start, end, radius, (-width / 2 - 2, width / 2 + 2), palette.INK)
         elif diagram.case is not None:
             strength *= palette.FADED
         for part in diagram.style.mix(diagram.nodes[index]):
             left = (part.start - 0.5) * width
             right = min((part.stop - 0.5) * width + 0.4, width / 2)  # so that no seam shows
-            scene.ribbon(start, end, radius, left, right, palette.tint(part.colour, strength))
+            scene.ribbon(start, end, radius, (left, right), palette.tint(part.colour, strength))
         size = branch.width + 2 * diagram.on_path[index], branch.bottom - branch.top
-        scene.box(end[0], branch.top, *size, palette.PAPER, role="box")
+        scene.box(end[0], branch.top, size, palette.PAPER, label="_box")
         scene.write(self._branches[index], end[0], branch.top + 1)
 
     def _draw_question(self, scene: Scene, index: int) -> None:
-        x, (top, bottom, _) = self._layout.centres[index], self._rooms[index].box
-        stroke = (palette.INK, 2) if self._diagram.on_path[index] else (palette.OUTLINE, 1)
-        size = self._layout.box_widths[index], bottom - top
-        scene.box(x, top, *size, palette.PAPER, *stroke, radius=6, role="box")
+        x, (top, bottom, width) = self._centres[index], self._rooms[index].box
+        ink, lw = (palette.INK, 2) if self._diagram.on_path[index] else (palette.OUTLINE, 1)
+        scene.box(x, top, (width, bottom - top), palette.PAPER, 6, ec=ink, lw=lw, label="_box")
         scene.write(self._questions[index], x, top + 4)

@@ -39,13 +39,8 @@ class Style(NamedTuple):
         return self.size * _LEADING
 
 
-class Line(NamedTuple):
-    text: str
-    style: Style
-
-
-class TextLines(tuple[Line, ...]):
-    """Lines, one under another."""
+class TextLines(tuple[tuple[str, Style], ...]):
+    """Lines of text, each with its style, one under another."""
 
     @property
     def width(self) -> float:
@@ -53,7 +48,7 @@ class TextLines(tuple[Line, ...]):
 
     @property
     def height(self) -> float:
-        return sum(line.style.line_height for line in self)
+        return sum(style.line_height for _, style in self)
 
     def above(self, other: "TextLines") -> "TextLines":
         return TextLines((*self, *other))
@@ -77,7 +72,7 @@ def wrap(text: str, style: Style, width: float = math.inf) -> TextLines:
             used = 0
         lines[-1] += piece
         used += spaced
-    return TextLines(Line(line.replace(NBSP, " ").rstrip(), style) for line in lines if line)
+    return TextLines((line.replace(NBSP, " ").rstrip(), style) for line in lines if line)
 
 
 def font_for(text: str, bold: bool = False) -> dict[str, Any]:

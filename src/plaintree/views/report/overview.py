@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,51 +13,41 @@ from plaintree.table.schema import Column, Kind
 from plaintree.views import wording
 from plaintree.views.nodes import node_texts
 from plaintree.views.numerals import percent, rounded, threshold
-from plaintree.views.summary import figures, guess, typical_errors
+from plaintree.views.summary import Figures, guess, typical_errors
 
 _GROUPS = 3  # at each end
 
 
-class Tile(NamedTuple):
-    """A figure of the model's, what it means, and the same figure without the model."""
-
-    figure: str
-    meaning: str
-    against: str
-
-
-def tiles(model: Model) -> Iterator[Tile]:
-    """The held-out scores, the most useful first."""
+def tiles(model: Model) -> Iterator[tuple[str, str, str]]:
+    """Each held-out figure, the most useful first, with its meaning and what guessing gets."""
     score, ranking, costs = model.findings.score, model.findings.ranking, expected_cost(model)
     if not score:
         return
-    names, words = model.schema.outputs[0].classes, figures(score)
-    if costs and names is not None:
-        constant = f"Always saying {wording.label(names[costs[2]])} costs {rounded(costs[1], 3)}."
-        yield Tile(rounded(costs[0], 3), "is the average cost of its errors, per row", constant)
-    against = f"{guess(model)} gets {words.baseline}."
+    names, words = wording.class_labels(model.schema.outputs[0]), Figures(score)
+    if costs:
+        constant = f"Always saying {names[costs[2]]} costs {rounded(costs[1], 3)}."
+        yield rounded(costs[0], 3), "is the average cost of its errors, per row", constant
+    against, share = f"{guess(model)} gets {words.baseline}.", percent(max(score.value, 0))
     if errors := typical_errors(model):
-        yield Tile(errors[0], "is its typical error", f"{guess(model)} is off by {errors[1]}.")
+        yield errors[0], "is its typical error", f"{guess(model)} is off by {errors[1]}."
     elif score.metric == "R²":
-        share = percent(max(score.value, 0))
-        yield Tile(share, "of the variation is explained", f"{guess(model)} explains none.")
+        yield share, "of the variation is explained", f"{guess(model)} explains none."
     elif score.metric == "D²":
-        share = percent(max(score.value, 0))
-        yield Tile(share, "of a guess's error is removed (D²)", f"{guess(model)} removes none.")
+        yield share, "of a guess's error is removed (D²)", f"{guess(model)} removes none."
     elif score.metric == "concordance":
         meaning = "of the time it picks, of two rows, the one whose event comes first"
-        yield Tile(percent(score.value), meaning, "Tossing a coin gets 50%.")
+        yield percent(score.value), meaning, "Tossing a coin gets 50%."
     elif score.metric != "accuracy":
-        yield Tile(words.value, f"is its {words.metric}", against)
+        yield words.value, f"is its {words.metric}", against
     elif not (ranking and leads_with_auc(model)):
-        yield Tile(words.value, "of its answers are right", against)
-    if ranking and names is not None:
-        name = wording.class_noun(wording.label(names[ranking.positive]))
+        yield words.value, "of its answers are right", against
+    if ranking:
+        name = wording.class_noun(names[ranking.positive])
         if (captured := ranking.captured(0.1)) is not None:
             meaning = f"of all {name} rows are found by checking its top 10%"
-            yield Tile(percent(captured), meaning, "Checking at random finds 10%.")
+            yield percent(captured), meaning, "Checking at random finds 10%."
         meaning = f"of the time it picks the {name} row from a mixed pair"
-        yield Tile(percent(ranking.auc.value), meaning, "Tossing a coin gets 50%.")
+        yield percent(ranking.auc.value), meaning, "Tossing a coin gets 50%."
 
 
 def groups(model: Model) -> dict[str, list[tuple[str, str, list[str]]]]:

@@ -30,30 +30,33 @@ from plaintree.threads import thread_count
 from plaintree.views import summary
 from plaintree.views.display import Grid
 from plaintree.views.evaluation import Evaluation
-from plaintree.views.nodes import EventText, node_texts, target_names
+from plaintree.views.nodes import EventText, node_texts, output_index, target_names
 from plaintree.views.numerals import number, percent, threshold
 from plaintree.views.picture import charts
-from plaintree.views.picture.diagram import (
-    MAX_LEAVES,
-    Diagram,
-    PlotOptions,
-    output_index,
-    split_text,
-)
-from plaintree.views.picture.figure import as_svg
+from plaintree.views.picture.diagram import MAX_LEAVES, Diagram, PlotOptions, split_text
 from plaintree.views.picture.scorecard import plot_scorecard
-from plaintree.views.picture.tree import tree_scene
+from plaintree.views.picture.tree import plot_tree
 from plaintree.views.report import overview
 from plaintree.views.report.explorer import explorer_data
 from plaintree.views.rules import Rules
 from plaintree.views.segments import segments, segments_table
 from plaintree.views.text import default_route
-from plaintree.views.wording import label, visible
+from plaintree.views.wording import class_labels, visible
 
-_VIEWS = Path(__file__).parents[1]
 _MOST_RULES = 1000
 _MOST_GROUPS = 12  # a larger tree's groups and segments are those of its best subtree
 _MOST_CLASSES = 30  # in a confusion matrix
+
+# The editor's templates include some of the report's.
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("plaintree.views", "."),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+TEMPLATES.filters |= {"figures": summary.Figures, "percent": percent, "counted": counted}
 
 
 class Report:
@@ -84,9 +87,7 @@ class Report:
 def check_name(path: str | os.PathLike[str]) -> None:
     """Refuse a name that no browser opens, which may be that of the user's data or model."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise PlaintreeError(
-            f"A report's name must end in .html, and {os.fspath(path)!r} does not."
-        )
+        raise PlaintreeError(f"A report's name must end in .html, and {str(path)!r} does not.")
 
 
 def write_report(
@@ -97,19 +98,17 @@ def write_report(
     if not given.table.n_rows:
         raise DataError("There are no rows with a target to report on.")
     output_index(model, options.output)
-    names = target_names(model)
     evaluation = Evaluation(model, given.table, given.targets, _MOST_CLASSES)
     found = overlap(model, known, threads)
     small = model if model.is_ensemble else cut_back(model, _MOST_GROUPS)
     grouped = small_tree(model, known, 8, threads) if model.is_ensemble else small
     frame = segments(small, None if found == "same" and not model.is_ensemble else given)
     parts: dict[str, Any] = {
-        "title": f"What predicts {names}" if options.title is None else visible(options.title),
+        "title": f"What predicts {target_names(model)}" if title is None else visible(title),
         "version": plaintree.__version__,
         "model": model,
         "small": small,
-        "summary": summary.sentences(model),
-        "decision": list(summary.decision(model)),
+        "summary": summary.Sentences(model),
         "beats_guessing": summary.beats_guessing(model),
         "tiles": list(overview.tiles(model)),
         "groups": overview.groups(grouped),
@@ -127,21 +126,7 @@ def write_report(
     if not model.is_ensemble:
         parts |= _tree_parts(model, known, options, found == "same", threads)
     progress.report("Writing the report")
-    return Report(templates().get_template("page.html").render(parts))
-
-
-def templates() -> jinja2.Environment:
-    """The templates of the report and of the editor, which includes some of the report's."""
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([_VIEWS / "report", _VIEWS / "editor"]),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    pages.filters |= {"figures": summary.figures, "percent": percent, "counted": counted}
-    return pages
+    return Report(TEMPLATES.get_template("report/page.html").render(parts))
 
 
 def _tree_parts(
@@ -154,7 +139,7 @@ def _tree_parts(
     curve = has_curve and charts.size_curve(sizing, len(rules), charts.narrow_axes())
     return {
         "explorer": explorer_data(diagram, audit),
-        "picture": _inline(tree_scene(Diagram(model, options)).draw().figure),
+        "picture": _inline(plot_tree(model, options)),
         "rules": sorted(rules, key=lambda rule: -rule.rows)[:_MOST_RULES],
         "rule_columns": list(_rule_columns(model)),
         "route": list(default_route(model)),
@@ -183,7 +168,7 @@ def _rule_columns(model: Model) -> Iterator[tuple[str, Array, Callable[[int], st
 def _costs(model: Model) -> Grid | None:
     if not model.output.costs:
         return None
-    names = list(map(label, np.asarray(model.schema.outputs[0].classes)))
+    names = class_labels(model.schema.outputs[0])
     rows = [[name, *map(number, row)] for name, row in zip(names, model.output.costs, strict=True)]
     return Grid(["actual \\ predicted", *names], rows, "<" + ">" * len(names))
 
@@ -211,5 +196,5 @@ def _charts(model: Model, evaluation: Evaluation) -> Iterator[Axes | Figure]:
 
 def _inline(figure: Any) -> Markup:
     """The figure as inline SVG. It needs no XML namespaces there, so the page holds no URL."""
-    opening, rest = as_svg(figure).split(">", 1)
+    opening, rest = figure._repr_svg_().split(">", 1)
     return Markup(re.sub(r' xmlns(:\w+)?="[^"]*"', "", opening) + ">" + rest)

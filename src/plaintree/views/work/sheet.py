@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 from plaintree.arrays import Array
 from plaintree.engine.predictor import predictor_of
@@ -23,7 +24,6 @@ from plaintree.views.work.arithmetic import Arithmetic
 from plaintree.views.work.verdict import Verdict
 
 if TYPE_CHECKING:
-    import polars as pl
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -66,7 +66,7 @@ class Work(Printable):
         self._verdict = Verdict(rows, not self._mismatch)
         self._written: list[str | Grid] = []
 
-    def to_frame(self) -> "pl.DataFrame":
+    def to_frame(self) -> pl.DataFrame:
         """A polars frame of all candidates, or all of `column` if one was asked for.
 
         Each has its `column`, `split` (the left side in words), `threshold` and `missing_left`;
@@ -74,8 +74,6 @@ class Work(Printable):
         or the `mean`; and its `weighted_impurity`, `gain`, and whether it was `allowed` and
         `chosen`.
         """
-        import polars as pl
-
         return pl.concat(map(self._frame_of, self._listed))
 
     def plot(
@@ -90,9 +88,7 @@ class Work(Printable):
 
         return finish(cuts_chart(self._rows, self._asked, ax), path)
 
-    def _frame_of(self, column: int) -> "pl.DataFrame":
-        import polars as pl
-
+    def _frame_of(self, column: int) -> pl.DataFrame:
         found = self._rows.candidates(column, with_totals=True)
         cuts, sides = list(map(found.cut, range(len(found)))), found.sides
         name = self._model.schema.columns[column].name
@@ -116,7 +112,7 @@ class Work(Printable):
         frame["chosen"] = np.arange(len(cuts)) == (-1 if found.chosen is None else found.chosen)
         return pl.DataFrame(frame)
 
-    def _blocks(self) -> Iterator[str | Grid]:
+    def blocks(self) -> Iterator[str | Grid]:
         self._written = self._written or list(self._write())
         return iter(self._written)
 
