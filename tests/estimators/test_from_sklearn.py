@@ -1,5 +1,7 @@
 """A converted model against the scikit-learn model that it came from."""
 
+import re
+
 import numpy as np
 import pytest
 from sklearn import ensemble, tree
@@ -80,3 +82,17 @@ def test_refusals():
         plaintree.from_sklearn(tree.DecisionTreeRegressor())
     with pytest.raises(plaintree.DataError, match="expecting 1 features"):
         plaintree.from_sklearn(tree.DecisionTreeRegressor().fit([[1]], [1]), [[1, 2]])
+
+
+@pytest.mark.parametrize(
+    ("values", "printed"),
+    [
+        ([13.3, 13.4, 13.5, 13.6], {"13.35", "13.45", "13.55"}),
+        ([205, 206, 207, 208], {"205.5", "206.5", "207.5"}),
+        ([1.000001, 1.000003, 1.000005, 1.000007], {"1.000002", "1.000004", "1.000006"}),
+    ],
+)
+def test_show_work_prints_short_thresholds_that_divide_the_rows_alike(values, printed):
+    X, y = np.array(values)[:, None], [0, 0, 1, 1]
+    model = plaintree.from_sklearn(tree.DecisionTreeClassifier().fit(X, y), X)
+    assert set(re.findall(r"x0 <= (\S+)", str(model.show_work(X, y)))) == printed

@@ -1,10 +1,12 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from plaintree import DecisionTreeClassifier, DecisionTreeRegressor, DecisionTreeRegressorCV
+from plaintree import DecisionTreeClassifier, DecisionTreeRegressor, DecisionTreeRegressorCV, fit
+from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.model.scores import wilson
 from plaintree.views.nodes import node_texts
 from plaintree.views.text import to_text
@@ -77,3 +79,20 @@ def test_shrunk_numbers_are_not_passed_off_as_the_rows_own_mean():
     assert model.shrinkage_ > 0
     assert "is shrunk from the rows' own mean" in model.to_text(intervals=True)
     assert "shrunk" not in DecisionTreeRegressor(max_depth=2).fit(x, y).to_text(intervals=True)
+
+
+def test_a_split_shows_its_rows_own_mean_and_a_leaf_its_prediction():
+    estimator = DecisionTreeRegressor().fit({"x": [0, 1, 2]}, [0, 600, 900])
+    shrunk = PruningSequence.of(estimator.model_.tree).shrunk(1.0).tree
+    model = replace(estimator.model_, trees=(shrunk,)).with_findings(shrinkage=3.0)
+    lines = to_text(model, intervals=True).splitlines()
+    # Three pseudo-rows of 500 pull the split from 750 to 600, and the first leaf from 0 to 375.
+    assert "→ 375" in lines[2] and re.search(r" 750 +-1,156 to 2,656 ", lines[3])
+
+
+def test_a_split_shows_its_events_over_its_exposure(examples):
+    model = fit(examples / "subscribers.csv", "calls", exposure="months", ignore="cancelled")
+    splits = [line for line in model.to_text().splitlines() if "[" in line and "→" not in line]
+    figures = np.array([line.replace(",", "").split()[-3:] for line in splits], float)
+    assert model.shrinkage_ > 0 and len(splits) > 2
+    assert figures[:, 2] == pytest.approx(figures[:, 0] / figures[:, 1], abs=0.0006)

@@ -81,8 +81,10 @@ class NodeText(NodeStatistics, ABC):
 
     def interval(self, node: int) -> tuple[str, ...]:
         """The ends of the 95% interval, as `57%` and `100%`. Empty if there is none."""
-        ends = self.low[node], self.high[node]
-        return tuple(self.figure(end) for end in ends if not math.isnan(end))
+        ends = np.array([self.low[node], self.high[node]])
+        if not (self._tree.is_leaf[node] or self.class_labels or self.facts(node)):
+            ends += self.means[node] - self.value[node]  # a split shows its mean before shrinkage
+        return tuple(map(self.figure, ends[~np.isnan(ends)]))
 
     def evidence(self, node: int, intervals: bool = False) -> str:
         """`5 rows, 100% Yes`, and on request `; 95% interval 57% to 100%`."""
@@ -174,8 +176,10 @@ class _NumberText(NodeText):
         return f"{self.name if self.target.event else name} {self.figure(self.means[node])}"
 
     def columns(self, nodes: list[int], intervals: bool, most: int | None) -> list[TableColumn]:
-        values = list(map(self.prediction, nodes))
-        width, marks = max(map(len, values)), np.where(self._tree.is_leaf[nodes], "→", "")
+        """A leaf has its prediction, and a split its rows' own mean, as in the picture."""
+        is_leaf = self._tree.is_leaf[nodes]
+        values = list(map(self.figure, np.where(is_leaf, self.value[nodes], self.means[nodes])))
+        width, marks = max(map(len, values)), np.where(is_leaf, "→", "")
         cells = [f"{mark} {value:>{width}}" for mark, value in zip(marks, values, strict=True)]
         columns: list[TableColumn] = [(clipped(self.name, most), ">", cells)]
         if intervals and self._tree.n_outputs == 1:

@@ -86,11 +86,13 @@ def _lines(text: str, width: float, style: Style = _LABEL) -> str:
 def _add_legend(ax: Axes, labels: list[str]) -> None:
     """Under the axes, where it covers nothing."""
     drop = 36 + 12 * ax.get_xlabel().count("\n")
+    # Long names of rows push the axes, and so the legend, to the right.
+    letters = len("".join(labels)) + max(len(name.get_text()) for name in ax.get_yticklabels())
     legend = ax.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=-drop, units="points"),
-        ncols=len(labels) if len("".join(labels)) < ax.figure.bbox.width / 8 else 1,
+        ncols=len(labels) if letters < ax.figure.bbox.width / 8 else 1,
         frameon=False,
         borderaxespad=0,
     )

@@ -28,6 +28,7 @@ class Arithmetic:
         self._model, self._rows, self._outputs = rows.model, rows, node_texts(rows.model)
         self.impurity_name, self.gain_name, self._formula = CRITERIA[rows.model.criterion].words
         self._is_weighted = bool((rows.weights != 1).any())
+        self._values: dict[int, Floats] = {}  # the distinct ones of each float32 column
         several = len(self._outputs) > 1
         if rows.model.task.has_classes:
             self._parts = [
@@ -56,16 +57,31 @@ class Arithmetic:
         column = self._model.schema.columns[cut.column]
         missing = cut.missing_left == (side == 0)
         if cut.levels is None:
-            branch = Split.at_threshold(cut.column, cut.threshold, False)[side]
+            branch = Split.at_threshold(cut.column, self._shortened(cut), False)[side]
+            branch = branch._replace(missing=missing)
             if column.kind is Kind.INTEGER and column.high - column.low == 1:  # such as a 0/1 flag
-                return wording.brief(column, branch._replace(missing=missing), not missing)
-            exact = column.kind is not Kind.FLOAT32
-            return wording.condition(column, branch._replace(missing=missing), exact=exact)
+                return wording.brief(column, branch, not missing)
+            return wording.condition(column, branch, exact=True)
         levels = cut.levels[side]
         first = np.sort(levels[: max_levels + 1])
         items = wording.level_names(column, first, len(levels), max_levels)
         items += [wording.MISSING] * missing
         return f"{wording.visible(column.name)} is {listed(items or ['anything else'])}"
+
+    def _shortened(self, cut: Cut) -> float:
+        """The threshold without the noise of float32, as far as it still divides the rows alike."""
+        kind = self._model.schema.columns[cut.column].kind
+        if kind is Kind.INTEGER:
+            return float(np.floor(2 * cut.threshold) / 2)
+        if kind is not Kind.FLOAT32:
+            return cut.threshold
+        if (values := self._values.get(cut.column)) is None:
+            cells = self._rows.table.column_reader()(cut.column).astype(np.float32)
+            values = self._values[cut.column] = np.unique(cells).astype(float)
+        place = values.searchsorted(cut.threshold, "right")
+        nears = (float(f"{cut.threshold:.{digits}g}") for digits in range(6, 10))
+        alike = (x for x in nears if values.searchsorted(float(np.float32(x)), "right") == place)
+        return next(alike, cut.threshold)
 
     def make_up(self, rows: int, weight: float, totals: Floats) -> str:
         """`9 rows: 3 No, 6 Yes`."""
