@@ -62,7 +62,8 @@ class Scorecard:
         figures = Grid(["tree", "", "rows", *headers], [["", "", *rows[0][2:]]], ">" * len(rows[0]))
         room = WIDTH - max(map(len, str(figures).splitlines())) - (8 if is_brief else 3)
         for number, tree in enumerate(self.model.trees, 1):
-            for node, stem, words in branches(self.model, tree, max_levels, room * compact):
+            width = max(room, 17 + 3 * tree.max_depth) if compact else None  # 20 for the words
+            for node, stem, words in branches(self.model, tree, max_levels, width):
                 added = cells(tree.node_values[node]) if tree.is_leaf[node] else [""] * len(headers)
                 count = f"{tree.n_node_samples[node]:,}"
                 rows.append([str(number) * (node == 1), stem[3:] + words, count, *added])

@@ -15,8 +15,6 @@ from plaintree.views.nodes import NodeText, node_texts, target_names
 
 CHOSEN_LEGEND = "* A person chose this split."
 
-_LEAST_ROOM = 20
-
 
 def to_text(
     model: Model,
@@ -95,7 +93,7 @@ def default_route(model: Model) -> Iterator[str]:
 
 
 def branches(
-    model: Model, tree: Tree, max_levels: int | None = None, room: int = 0
+    model: Model, tree: Tree, max_levels: int | None = None, room: int | None = None
 ) -> Iterator[tuple[int, str, str]]:
     """Each node below the root, with its tree lines and its condition.
 
@@ -107,7 +105,7 @@ def branches(
         stems[depth:] = [stems[depth - 1] + ("│  " if is_left else "   ")]
         stem = stems[depth - 1] + ("├─ " if is_left else "└─ ")
         condition = model.schema.columns[branch.column], branch, is_larger[node]
-        if room:
-            yield node, stem, wording.fitted(*condition, max(room - len(stem[3:]), _LEAST_ROOM))
+        if room is not None:
+            yield node, stem, wording.fitted(*condition, room - len(stem[3:]))
         else:
             yield node, stem, wording.brief(*condition, max_levels)
