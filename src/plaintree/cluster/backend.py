@@ -20,7 +20,6 @@ from plaintree.engine.predictor import predictor_of
 from plaintree.engine.problem import GrowerParameters
 from plaintree.errors import ParameterError
 from plaintree.learn.backend import Backend, GrownForest, Measure, Plan, SizeChooser
-from plaintree.learn.constraints import is_whole
 from plaintree.learn.folds import Holdout
 from plaintree.learn.forest import forest_parameters, make_bagging
 from plaintree.learn.held_out import HeldOut
@@ -32,7 +31,7 @@ from plaintree.learn.sizing import Sized
 from plaintree.learn.validation import Validation, overgrown
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Model
-from plaintree.model.parameters import Parameters
+from plaintree.model.parameters import Parameters, is_whole
 from plaintree.model.provenance import Draws, Findings, OutOfBagResults, Recipe
 from plaintree.model.tree import Tree
 from plaintree.phrases import counted

@@ -14,12 +14,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import DataError, NoSizeCurveError, NotATreeError, PlaintreeError
 from plaintree.estimators.parameters import HasParameters
-from plaintree.learn.labelled import (
-    read_answered,
-    read_features,
-    read_labelled,
-    with_all_columns,
-)
+from plaintree.learn.labelled import read_answered, read_features, read_labelled, with_all_columns
 from plaintree.model.intervals import coverage_of
 from plaintree.model.model import Model
 from plaintree.model.provenance import Recipe
@@ -58,7 +53,7 @@ def wrap(kind: type[SomeEstimator], model: Model, /, **parameters: Any) -> SomeE
 def plan_of(estimator: "Estimator", task: type[Task] | None = None) -> "Plan":
     """What the estimator would fit. Raises a `ParameterError` if a parameter is not valid."""
     from plaintree.learn.backend import Plan
-    from plaintree.learn.constraints import read_parameters
+    from plaintree.learn.parameters import read_parameters
 
     kind, recipe, task = type(estimator), estimator._recipe, task or estimator._task
     parameters = read_parameters(vars(estimator), recipe, task, kind.__name__)

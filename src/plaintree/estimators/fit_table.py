@@ -11,13 +11,13 @@ import numpy as np
 from plaintree.errors import ParameterError
 from plaintree.estimators.base import plan_of
 from plaintree.estimators.saved import CLASSES, AnyEstimator
-from plaintree.learn.constraints import NONE, Constraint, check_values, is_whole, one_of, whole
 from plaintree.learn.decision import Decision
 from plaintree.learn.defaults import as_constraint, default_parameters, fit_screened, task_of_table
 from plaintree.learn.leakage import leaking_columns
 from plaintree.learn.roles import Roles
 from plaintree.learn.structure import Names
 from plaintree.model.model import Model
+from plaintree.model.parameters import NONE, Constraint, check_values, is_whole, one_of, whole
 from plaintree.model.provenance import Recipe
 from plaintree.model.tasks import Task
 from plaintree.phrases import nearest
@@ -31,8 +31,11 @@ _READING = (
     *("sheet", "encoding", "separator", "header", "header_row"),
 )
 _COLUMN = NONE | Constraint(lambda v: isinstance(v, str), "a column's name")
-_DETECTED = NONE | Constraint(
-    lambda v: v is False or isinstance(v, str), "False, or a column's name"
+_DETECTED = Constraint(lambda v: v is False or isinstance(v, str), "False, or a column's name")
+_COLUMNS = Constraint(lambda v: isinstance(v, list | tuple) and bool(v), "a list of names")
+_DIRECTIONS = Constraint(
+    lambda v: isinstance(v, Mapping) and all(each in (-1, 0, 1) for each in v.values()),
+    "a dict of -1 or 1 by column",
 )
 _RULES = {
     "task": NONE | one_of("classification", "regression"),
@@ -42,15 +45,10 @@ _RULES = {
     "kind": NONE | one_of("tree", "sum", "forest"),
     "trees": NONE | whole(1),
     "max_splits": NONE | whole(1),
-    "time": _DETECTED
-    | Constraint(lambda v: isinstance(v, list | tuple) and bool(v), "a list of names"),
-    "groups": _DETECTED,
+    "time": NONE | _DETECTED | _COLUMNS,
+    "groups": NONE | _DETECTED,
     **dict.fromkeys(["weights", "exposure", "event"], _COLUMN),
-    "monotonic": NONE
-    | Constraint(
-        lambda v: isinstance(v, Mapping) and all(each in (-1, 0, 1) for each in v.values()),
-        "a dict of -1 or 1 by column",
-    ),
+    "monotonic": NONE | _DIRECTIONS,
     "max_leaves": NONE | whole(2),
     "min_leaf": NONE | whole(1),
 }

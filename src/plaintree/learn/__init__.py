@@ -2,8 +2,7 @@
 
 recipes            the recipes, and `fit_model`, which runs the one that a `Plan` names
 backend, local     what a backend supplies, and the backend for data in memory
-constraints        which values each parameter takes
-parameters         what they mean for a given table
+parameters         what the parameters mean for a given table
 folds, validation  cross-validation
 sizing             choose a tree's size and shrinkage, with pruning_sequence and size_selection
 held_out           what the predictions for held-out rows say about a model

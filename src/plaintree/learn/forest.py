@@ -11,10 +11,9 @@ from plaintree.engine.problem import GrowerParameters, Problem, Sample
 from plaintree.engine.rng import uniform
 from plaintree.errors import ParameterError, warn
 from plaintree.jit import kernel, unsigned
-from plaintree.learn.constraints import is_whole
 from plaintree.learn.parameters import balances_draws
 from plaintree.learn.rates import RateProblem
-from plaintree.model.parameters import Parameters
+from plaintree.model.parameters import Parameters, is_whole
 from plaintree.model.provenance import Bagging, Draws
 from plaintree.model.tree import Tree
 from plaintree.threads import run_all

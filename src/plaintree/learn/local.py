@@ -14,7 +14,6 @@ from plaintree.engine.problem import Sample
 from plaintree.engine.ranking import rank
 from plaintree.errors import DataError, ParameterError
 from plaintree.learn.backend import Backend, GrownForest, Measure, Plan, SizeChooser
-from plaintree.learn.constraints import is_whole
 from plaintree.learn.folds import Holdout, count_folds, group_codes, identify_test, split_folds
 from plaintree.learn.forced_splits import grow_forced
 from plaintree.learn.forest import forest_parameters, grow_forest, make_bagging
@@ -32,6 +31,7 @@ from plaintree.learn.time_columns import time_holdout
 from plaintree.learn.validation import Validation
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Model
+from plaintree.model.parameters import is_whole
 from plaintree.model.provenance import Draws, OutOfBagResults, Recipe
 from plaintree.model.scores import LATER_ROWS, NEW_GROUPS, SIMILAR_ROWS
 from plaintree.model.tasks import Rate

@@ -1,7 +1,8 @@
-"""What the parameters mean for a table of a given size."""
+"""Check the parameters together, and say what they mean for a table of a given size."""
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,42 @@ import numpy as np
 from plaintree.arrays import Array
 from plaintree.engine.problem import GrowerParameters
 from plaintree.errors import ParameterError
-from plaintree.learn.constraints import is_whole
 from plaintree.model.model import Model
-from plaintree.model.parameters import Parameters
+from plaintree.model.parameters import Parameters, check_values, is_whole
 from plaintree.model.provenance import Recipe
+from plaintree.model.tasks import Task
 from plaintree.phrases import nearest
 from plaintree.table.schema import Column
+
+
+def read_parameters(
+    given: Mapping[str, Any], recipe: Recipe, task: type[Task], owner: str
+) -> Parameters:
+    """A checked copy of the parameters among `given`, which later edits do not change."""
+    check_values(given, recipe, task, owner)
+    own: dict[str, Any] = {
+        name: copy(value) if isinstance(value, dict | list | np.ndarray) else value
+        for name, value in given.items()
+        if name in Parameters._fields
+    }
+    parameters = Parameters(**own)
+    weights, scoring = parameters.class_weight, parameters.scoring
+    if "cv" in given and isinstance(weights, dict) and 0 in weights.values():
+        raise ParameterError(
+            "class_weight cannot be 0 in a model that scores itself, since the score would "
+            "leave that class out. Drop its rows, or give it a small weight."
+        )
+    if parameters.search == "thorough" and parameters.monotonic_cst is not None:
+        raise ParameterError("The thorough search keeps no monotonic constraint. Leave one out.")
+    if isinstance(scoring, str):
+        from sklearn.metrics import get_scorer_names
+
+        if scoring not in get_scorer_names():
+            raise ParameterError(
+                f"scoring={scoring!r} is not one of sklearn.metrics.get_scorer_names(), such as "
+                "'accuracy', 'roc_auc', 'neg_log_loss' or 'r2'."
+            )
+    return parameters
 
 
 def grower_parameters(

@@ -12,13 +12,13 @@ import numpy as np
 from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.errors import ParameterError, PlaintreeError
-from plaintree.learn.constraints import is_whole
 from plaintree.learn.held_out import HeldOut, after_pruning, rescored
 from plaintree.learn.pruning_sequence import FoldLosses, PruningSequence, SearchGrid, leaf_totals
 from plaintree.learn.rates import outcomes_of
 from plaintree.learn.size_selection import Choice, SizeSelector, standard_error
 from plaintree.learn.validation import Validation
 from plaintree.model.model import Model
+from plaintree.model.parameters import is_whole
 from plaintree.model.provenance import Findings, Size
 from plaintree.model.ranking import N_BINS, auc_of, probability_bins
 from plaintree.model.scores import Z_95

@@ -5,7 +5,7 @@ tree, nodes  one tree as arrays, and the layout of a node
 edits        build a tree from arrays, collapse a branch, graft a subtree
 conditions   which values go to each side of a split
 output       how the trees' leaf values combine, and how a class is decided
-parameters   the settings that a model was grown with
+parameters   the settings that a model is grown with, and the values that each takes
 provenance   how the model came about, and what fitting found out
 tasks        what differs between classification and regression
 criteria     the registry of split criteria

@@ -11,11 +11,10 @@ from plaintree.errors import check
 from plaintree.export.model_file import values
 from plaintree.export.model_file.trees import read_trees, trees_record
 from plaintree.export.model_file.values import field, plain, read_value, value_record
-from plaintree.learn.constraints import check_values
 from plaintree.model.criteria import criteria_for
 from plaintree.model.model import Model
 from plaintree.model.output import Output
-from plaintree.model.parameters import Parameters
+from plaintree.model.parameters import Parameters, check_values
 from plaintree.model.provenance import Findings, OutOfBagResults, Provenance, Recipe
 from plaintree.model.tasks import Task, task_of
 from plaintree.phrases import shown
