@@ -102,7 +102,7 @@ def segments(
 ) -> None:
     """List the leaves by their rate or mean, highest first, with their lift."""
     from plaintree.learn.labelled import read_answered
-    from plaintree.views.segments import segments, segments_table
+    from plaintree.views.evaluation import segments, segments_table
 
     fitted = bare_model(model)
     rows = read_answered(fitted, labelled_rows(fitted, file, target, reading)) if file else None
@@ -113,7 +113,7 @@ def check(
     reading: FileOptions, model: str = MODEL, file: str = TABLE, target: str | None = TARGET
 ) -> None:
     """Check new rows for drift from the training rows. Exits with 3 if there is any."""
-    from plaintree.views.drift import Drift
+    from plaintree.views.evaluation import Drift
 
     fitted = bare_model(model)
     say(result := Drift(fitted, read_rows(fitted, file, reading | {"target": target})))
@@ -147,12 +147,9 @@ def export(
     if (leaf or interval or coverage) and language != "sql":
         raise PlaintreeError("--leaf and --interval are for SQL only.")
     fitted = plaintree.load(model)
-    if language == "onnx":
-        content = fitted.to_onnx().SerializeToString()
-    elif language == "sql":
-        content = fitted.to_sql(dialect, table, leaf=leaf, interval=coverage or interval).encode()
-    else:
-        content = (fitted.to_python() if language == "python" else fitted.to_dot()).encode()
+    sql = {"dialect": dialect, "table": table, "leaf": leaf, "interval": coverage or interval}
+    exported = getattr(fitted, f"to_{language}")(**sql if language == "sql" else {})
+    content = exported.SerializeToString() if language == "onnx" else exported.encode()
     parsed = [each.name for each in fitted.model_.used_columns.values() if each.spelling.form]
     if parsed and language != "dot":  # an export does not read text such as $1,200
         notice(

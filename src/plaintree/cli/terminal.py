@@ -50,10 +50,8 @@ def notice(*lines: str) -> None:
 class _Status:
     """One line of progress in a terminal, which is erased before anything else is printed."""
 
-    def __init__(self) -> None:
-        self._lock = Lock()
-        self._bar: Progress | None = None
-        self._quiet_until = 0.0
+    _lock, _quiet_until = Lock(), 0.0
+    _bar: "Progress | None" = None
 
     def show(self, stage: str, share_done: float | None) -> None:
         with self._lock:
@@ -78,15 +76,10 @@ def _started_bar() -> "Progress":
     from rich import progress as parts
     from rich.console import Console
 
+    stage, console = parts.TextColumn("{task.description}", markup=False), Console(stderr=True)
+    columns = stage, parts.BarColumn(), parts.TaskProgressColumn(), parts.TimeElapsedColumn()
     bar = parts.Progress(
-        parts.TextColumn("{task.description}", markup=False),
-        parts.BarColumn(),
-        parts.TaskProgressColumn(),
-        parts.TimeElapsedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
+        *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False
     )
     bar.start()
     return bar

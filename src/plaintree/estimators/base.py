@@ -32,8 +32,7 @@ if TYPE_CHECKING:
 
     from plaintree.export.verify import Verification
     from plaintree.learn.backend import Plan
-    from plaintree.views.drift import Drift
-    from plaintree.views.evaluation import Evaluation
+    from plaintree.views.evaluation import Drift, Evaluation
     from plaintree.views.report.page import Report
 
 Destination: TypeAlias = str | os.PathLike[str] | None
@@ -228,7 +227,7 @@ class Estimator(HasParameters):
         >>> model.segments().select("rows", "rate", "lift").row(0)
         (3, 1.0, 3.0)
         """
-        from plaintree.views.segments import segments
+        from plaintree.views.evaluation import segments
 
         rows = None if data is None else read_answered(self._model, data, y)
         return segments(self._model, rows)
@@ -256,7 +255,7 @@ class Estimator(HasParameters):
         >>> model.check("examples/penguins.csv").ok
         True
         """
-        from plaintree.views.drift import Drift
+        from plaintree.views.evaluation import Drift
 
         return Drift(self._model, data, y)
 

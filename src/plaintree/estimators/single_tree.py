@@ -15,9 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from plaintree.views.explain import Explanation
-    from plaintree.views.rules import Rules
-    from plaintree.views.what_if import WhatIf
+    from plaintree.views.explain import Explanation, WhatIf
+    from plaintree.views.text import Rules
     from plaintree.views.work.sheet import Work
 
 
@@ -198,7 +197,7 @@ class SingleTree(Estimator):
         >>> sorted(rule.rows for rule in model.rules())
         [1, 3, 5]
         """
-        from plaintree.views.rules import Rules
+        from plaintree.views.text import Rules
 
         return Rules(self._model, exact=exact, intervals=intervals)
 
@@ -258,7 +257,7 @@ class SingleTree(Estimator):
         ['Age']
         """
         from plaintree.inspect.case import Case
-        from plaintree.views.what_if import WhatIf
+        from plaintree.views.explain import WhatIf
 
         model, row = with_all_columns(self._model, row)
         return WhatIf(model, Case.of(model, row), to, () if fixed is None else fixed)

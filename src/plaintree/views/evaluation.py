@@ -1,19 +1,33 @@
-"""A model's score and errors on rows with known targets, as text and tables."""
+"""How a model does on given rows: its scores and errors, its segments, and whether they drift."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from plaintree.arrays import Array
+from plaintree.errors import DataError
+from plaintree.inspect.drift import PSI_LIMIT, DriftTest, odd_values, score_change, spread
 from plaintree.inspect.evaluation import ClassResults, NumberResults, RateResults, evaluate
+from plaintree.inspect.segments import band_segments, leaf_segments
+from plaintree.learn.labelled import Labelled, read_answered, read_features
 from plaintree.model.model import Model
 from plaintree.model.scores import interval_of_share
 from plaintree.phrases import counted
+from plaintree.table.sources import open_source
 from plaintree.table.table import Table
 from plaintree.views.display import Grid, Printable
 from plaintree.views.numerals import fine_percent, percent, rounded
-from plaintree.views.wording import class_labels, class_noun, outcome_words, visible
+from plaintree.views.text import Rules, default_route
+from plaintree.views.wording import (
+    cell,
+    class_labels,
+    class_noun,
+    condition,
+    outcome_words,
+    visible,
+)
 
 _CLASSES_LISTED = 30
 _MISTAKES_LISTED = 10
@@ -157,3 +171,96 @@ def _error_blocks(result: NumberResults) -> Iterator[str | Grid]:
     sizes = zip(_ERROR_NAMES, own, baseline, strict=True)
     yield Grid(["", "model", "baseline"], [r2, *sizes], "<>>")
     yield f"The baseline always guesses these rows' mean, {rounded(result.mean)}."
+
+
+def segments(model: Model, given: Labelled | None = None) -> pl.DataFrame:
+    """The frame that `Estimator.segments` describes."""
+    if model.is_ensemble:
+        frame, in_words = band_segments(model, given), outcome_words(model)[2]
+        ends = (dict.fromkeys(map(in_words, pair)) for pair in frame["low", "high"].rows())
+        rules = pl.Series("rule", [f"predicted {' to '.join(pair)}" for pair in ends])
+        return frame.drop("low", "high").insert_column(0, rules)
+    frame = leaf_segments(model, given)
+    texts = {rule.node: rule._replace(conditions=rule.brief).text for rule in Rules(model)}
+    return frame.insert_column(1, pl.Series("rule", [texts[node] for node in frame["node"]]))
+
+
+def segments_table(model: Model, frame: pl.DataFrame) -> tuple[str, Grid]:
+    """A caption, and that frame in words with the rule last."""
+    estimate, whole, in_words = outcome_words(model)
+    caption = (
+        f"Segments by their {estimate}, highest first. A lift of 2× is twice that of all rows.\n"
+        f"The cumulative columns add up the rows, and the {whole}, from the top down."
+    ) + " Training figures are by weight." * ("weighted" in frame.columns)
+    caption = "\n".join([caption, *([] if model.is_ensemble else default_route(model))])
+    frame = frame.select(pl.exclude("rule", "weighted"), "rule")
+    formats: dict[str, Any] = {"node": str, "rows": "{:,}".format, "lift": "{:.1f}×".format}
+    formats |= {"cumulative_rows": percent, "cumulative_share": percent, "rule": str}
+    rows = [
+        ["-" if cell is None else formats.get(name, in_words)(cell) for name, cell in row.items()]
+        for row in frame.to_dicts()
+    ]
+    header = [name.replace("_", " ") for name in frame.columns]
+    return caption, Grid(header, rows, "<".rjust(len(header), ">"))
+
+
+class Drift(Printable):
+    """The result of `check`. Print it.
+
+    Attributes
+    ----------
+    ok : bool
+        Whether no drift was found. It is also the result's truth value.
+    columns : list of str
+        The columns that drifted.
+    psi : float or None
+        The population stability index over the leaves. A weighted forest has none.
+    """
+
+    def __init__(self, model: Model, data: Any, y: Any = None) -> None:
+        source = open_source(data, schema=model.schema)
+        if not (table := read_features(model, source)).n_rows:
+            raise DataError("There are no rows to check.")
+        found = [*odd_values(model, table), *spread(model, table)]
+        target, names = model.schema.outputs[0], source.names or ()
+        needed = filter(None, [target, target.exposure, target.event])
+        if y is not None or all(each.name in names for each in needed):
+            rows = read_answered(model, source, y)
+            found += score_change(model, rows.table, rows.targets)
+        self._model, self._n_rows = model, table.n_rows
+        self._problems: dict[int | str, DriftTest] = {}  # the first for each column
+        for each in filter(lambda each: each.is_drift, found):
+            self._problems.setdefault(each.kind if each.column is None else each.column, each)
+        self._others, self.ok = [each for each in found if not each.is_drift], not self._problems
+        indices = [key for key in self._problems if isinstance(key, int)]
+        self.columns = [model.schema.columns[index].name for index in indices]
+        self.psi = next((each.now for each in found if each.kind == "leaves"), None)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def blocks(self) -> Iterator[str]:
+        verdict = f"{'No drift' if self.ok else 'Drift'} found in {counted(self._n_rows, 'row')}."
+        yield "\n- ".join([verdict, *map(self._sentence, self._problems.values())])
+        if others := list(map(self._sentence, self._others)):
+            yield "\n- ".join(["Not counted as drift:", *others])
+
+    def _sentence(self, found: DriftTest) -> str:
+        kind, _, now, before, index, branch = found
+        if kind == "leaves":
+            scale = f"stability index; under {PSI_LIMIT} is small"
+            return f"The rows' spread over the leaves has changed by {now:.2f} ({scale})."
+        if index is None:
+            figure = fine_percent if kind == "accuracy" else "{:z.3f}".format
+            return f"The {kind} is {figure(now)}, against the {figure(before)} expected."
+        column = self._model.schema.columns[index]
+        start = f"{visible(column.name)}: {percent(now)} of the rows"
+        if branch is not None:
+            text = condition(column, branch, max_levels=3)
+            return f'{start} at one split have "{text}", against {percent(before)} in training.'
+        if kind == "range":
+            ends = f"{cell(column, column.low)} to {cell(column, column.high)}"
+            return f"{start} are outside the training range, {ends}."
+        if kind == "unseen":
+            return f"{start} have a category that training never saw."
+        return f"{start} have no value, and every training row had one."

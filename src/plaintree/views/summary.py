@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from plaintree.inspect.evaluation import expected_cost, leads_with_auc, saves_cost
-from plaintree.learn.parameters import read_directions
 from plaintree.learn.sizing import cut_back
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Model
@@ -23,7 +22,7 @@ from plaintree.views.wording import class_labels, class_noun, clipped, label, le
 _HEIGHT, _NOTE_LINES = 45, 10
 _MOST_LEAVES = 12  # a larger tree is represented by a subtree
 _SUBTREE_LEAVES = 8
-LARGE_TREE = 32  # leaves, past which a sum of small trees is worth a try
+_LARGE_TREE = 32  # leaves, past which a sum of small trees is worth a try
 _MOST_TARGETS = 2
 _NAME_WIDTH = 40
 _LONGEST_NOTE = 400
@@ -260,20 +259,7 @@ def guess(model: Model) -> str:
     return f"Always saying {_class_name(model, int(model.class_rows.argmax()))}"
 
 
-def _constraints(model: Model) -> Iterator[str]:
-    columns, subject, positive = model.schema.columns, "the prediction", model.positive
-    if (directions := read_directions(model.parameters.monotonic_cst, columns)) is None:
-        return
-    if positive is not None:
-        subject = f"the chance of {_class_name(model, positive)}"
-    for direction, verb in (1, "falls"), (-1, "rises"):
-        indices = np.flatnonzero(directions == (-direction if positive == 0 else direction))
-        if names := some(_name(columns[index].name) for index in indices):
-            yield f"By constraint, {subject} never {verb} with higher {names}."
-
-
 def _findings(model: Model) -> Iterator[str]:
-    yield from _constraints(model)
     if not model.is_forest:
         if len(used := column_shares(model)) > 1:
             names = [f"{_name(name)} {percent(share)}" for name, share in used[:3]]
@@ -316,7 +302,7 @@ def _tree(model: Model, most_leaves: int) -> tuple[str, list[str]]:
     reading += footer(shown)
     if _SHORTENED.search(outline):
         reading.append("Long lists of categories are shortened. rules() names them all.")
-    if model.tree.n_leaves > LARGE_TREE and len(outputs) == 1:
+    if model.tree.n_leaves > _LARGE_TREE and len(outputs) == 1:
         reading.append('A scorecard may be smaller and as accurate: try kind="sum" (--kind sum).')
     return "\n".join([*intro, outline]), reading
 

@@ -28,6 +28,8 @@ from plaintree.views.text import CHOSEN_LEGEND, chosen_mark
 
 MAX_LEAVES = 1000
 
+Nodes = Sequence[int]
+
 _MAX_LEVELS = 4  # named on a branch
 _MAX_LEVELS_IN_A_NOTE = 60
 _COUNTED_LEAVES, _COUNTED_CLASSES = 8, 3  # a tree with no more shows class counts in its nodes
@@ -60,18 +62,12 @@ class Diagram:
     """
 
     def __init__(
-        self,
-        model: Model,
-        options: PlotOptions,
-        case: Case | None = None,
-        extra: Sequence[int] = (),
+        self, model: Model, options: PlotOptions, case: Case | None = None, extra: Nodes = ()
     ) -> None:
         """The splits on the path of `case`, and the `extra` ones, are shown in any event."""
-        self.model, self.options, self.case = model, options, case
-        tree = model.tree
-        on_path = np.zeros(tree.node_count, bool)
-        if case is not None:
-            on_path[[0, *(node for node, _ in path_to(tree, case.leaf))]] = True
+        self.model, self.options, self.case, tree = model, options, case, model.tree
+        path = [] if case is None else [0, *(node for node, _ in path_to(tree, case.leaf))]
+        on_path = np.isin(np.arange(tree.node_count), path)
         opened = top_splits(tree, options.max_depth, options.max_leaves)
         self._is_best_subtree = options.max_depth is None and not (opened | tree.is_leaf).all()
         if self._is_best_subtree:

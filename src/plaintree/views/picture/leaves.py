@@ -33,21 +33,15 @@ class LeafRow:
         self._chart_height, self._bar_width = chart_height, min(34, 0.42 * width)
         self._predictions = {index: self._prediction(index, width) for index in diagram.leaves}
         facts = {index: self._facts(index) for index in diagram.leaves}
-        self._table = {
-            name: {index: wrap(facts[index][name], _FIGURE) for index in facts}
-            for name in facts[diagram.leaves[0]]
-            if any(each[name] for each in facts.values())
-        }
+        names = [name for name in facts[diagram.leaves[0]] if any(f[name] for f in facts.values())]
+        self._table = {name: {at: wrap(facts[at][name], _FIGURE) for at in facts} for name in names}
         self.widths: dict[int, float] = {}
         for index, block in self._predictions.items():
             figures = (row[index].width + 3 for row in self._table.values())
             self.widths[index] = max(width, block.width + 2 * self._padding, *figures)
         self._box_height = max(block.height for block in self._predictions.values()) + 2 * _PADDING
-        self._row_heights = [
-            max(block.height for block in [*row.values(), _heading(name)]) + _ROW_GAP
-            for name, row in self._table.items()
-        ]
-        self.height = self._box_height + chart_height + 2 * _CHART_GAP + sum(self._row_heights)
+        table_height = sum(map(_row_height, self._table))
+        self.height = self._box_height + chart_height + 2 * _CHART_GAP + table_height
         self._rules = [*diagram.style.references, *diagram.style.ticks]
         labels = [*self._table, "predicts", *(text for _, text in self._rules)]
         self.gutter = max(_heading(text).width for text in labels) + 10
@@ -72,11 +66,11 @@ class LeafRow:
             self._draw_prediction(scene, index, centres[index], top)
             self._draw_bar(scene, index, centres[index], floor)
         y = floor + _CHART_GAP - _ROW_GAP
-        for (name, row), height in zip(self._table.items(), self._row_heights, strict=True):
+        for name, row in self._table.items():
             scene.write(_heading(name), label_x, y, "right")
             for index, block in row.items():
                 scene.write(block, centres[index], y)
-            y += height
+            y += _row_height(name)
 
     def _colour(self, index: int, colour: str) -> str:
         is_aside = self._diagram.case is not None and not self._diagram.on_path[index]
@@ -128,6 +122,10 @@ class LeafRow:
 
 def _heading(text: str) -> TextLines:
     return wrap(text, _LABEL, 110)
+
+
+def _row_height(name: str) -> float:
+    return max(_heading(name).height, _FIGURE.line_height) + _ROW_GAP
 
 
 def _dot(scene: Scene, x: float, y: float, ink: str = INK) -> None:

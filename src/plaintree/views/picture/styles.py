@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -20,18 +19,11 @@ _INTERVAL = "95% interval"
 _RAMP = [palette.of_amount(step / 3) for step in range(4)]  # in a legend
 _STEPS = [1, 2, 2.5, 5, 10]  # between ticks
 
+Segment = tuple[float, float, str]  # part of a bar: its start and stop, from 0 to 1, and colour
 Marks = Sequence[tuple[float, str]]  # positions on the scale, and their labels
 Key = list[tuple[list[str], str]]  # a legend's swatches: the colours of each, and their meaning
 
 _PERCENTAGES: Marks = [(share, percent(share)) for share in (0, 1, 0.5)]
-
-
-class Segment(NamedTuple):
-    """A part of a bar. `start` and `stop` are shares of the bar's length."""
-
-    start: float
-    stop: float
-    colour: str
 
 
 class NodeStyle(ABC):
@@ -65,7 +57,7 @@ class NodeStyle(ABC):
 
     def mix(self, node: int) -> list[Segment]:
         """The stripes of the branch that leads to the node."""
-        return [Segment(0, 1, self.colour(node))]
+        return [(0, 1, self.colour(node))]
 
     def bar(self, node: int) -> list[Segment]:
         return self.mix(node)
@@ -93,7 +85,7 @@ class ClassStyle(NodeStyle):
         return palette.of_class(int(self.text.predicted[node]))
 
     def key(self, nodes: list[int]) -> Key:
-        drawn = {part.colour for node in nodes for part in self.mix(node)}
+        drawn = {colour for node in nodes for _, _, colour in self.mix(node)}
         names = {palette.of_class(index): name for index, name in enumerate(self.text.class_labels)}
         names[palette.OTHER] = "other classes"
         return [([colour], name) for colour, name in names.items() if colour in drawn]
@@ -115,8 +107,8 @@ class ClassStyle(NodeStyle):
             main = main[shares[main] >= _MIN_SEGMENT][:_MAX_SEGMENTS]
         classes = [index for index in sorted({self.text.predicted[node], *main}) if shares[index]]
         edges = [0.0, *shares[classes].cumsum().tolist()]
-        parts = list(map(Segment, edges, edges[1:], map(palette.of_class, classes)))
-        return parts + [Segment(edges[-1], 1, palette.OTHER)] * (edges[-1] < 1 - 1e-9)
+        parts = list(zip(edges, edges[1:], map(palette.of_class, classes), strict=False))
+        return parts + [(edges[-1], 1, palette.OTHER)] * (edges[-1] < 1 - 1e-9)
 
 
 class RateStyle(ClassStyle):
@@ -138,7 +130,7 @@ class RateStyle(ClassStyle):
         return palette.EVENT if self.text.predicted[node] == self._positive else palette.NO_EVENT
 
     def bar(self, node: int) -> list[Segment]:
-        return [Segment(0, self._scaled(self.text.rates[node]), palette.EVENT)]
+        return [(0, self._scaled(self.text.rates[node]), palette.EVENT)]
 
     def key(self, nodes: list[int]) -> Key:
         others = [*self.text.class_labels]
@@ -148,8 +140,8 @@ class RateStyle(ClassStyle):
 
     def mix(self, node: int) -> list[Segment]:
         rate = self.text.rates[node]
-        parts = Segment(0, rate, palette.EVENT), Segment(rate, 1, palette.NO_EVENT)
-        return [part for part in parts if part.stop > part.start]
+        parts = (0, rate, palette.EVENT), (rate, 1, palette.NO_EVENT)
+        return [(start, stop, colour) for start, stop, colour in parts if stop > start]
 
 
 class AmountStyle(NodeStyle):
@@ -185,7 +177,7 @@ class AmountStyle(NodeStyle):
 
     def bar(self, node: int) -> list[Segment]:
         edges = list(map(self._scaled, self._ranges[node]))
-        return list(map(Segment, edges, edges[::-1], palette.RANGES[: len(self._range_names)]))
+        return list(zip(edges, edges[::-1], palette.RANGES[: len(self._range_names)], strict=False))
 
     def key(self, nodes: list[int]) -> Key:
         ranges = zip(palette.RANGES, self._range_names, strict=False)

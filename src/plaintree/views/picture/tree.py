@@ -28,7 +28,7 @@ _FACTS = Style(11, colour=palette.MUTED)
 _MARGIN = 20
 _NARROWEST = 680
 _WIDEST_RIBBON, _THINNEST_RIBBON = 28, 1.5
-_MAX_LEAVES_TO_FIT = 40
+_MAX_LEAVES_TO_FIT, _NARROW_LEAF = 40, 60
 
 
 class Spacing(NamedTuple):
@@ -43,7 +43,6 @@ class Spacing(NamedTuple):
 _WIDTHS = (120, 86), (105, 70), (92, 60), (78, 54), (64, 50)
 _TIGHTER = product((False, True), _WIDTHS, (14, 9, 5))
 _SPACINGS = [Spacing(130, 104, 16), *(Spacing(*w, stem, dense) for dense, w, stem in _TIGHTER)]
-_SPACING_OF_MANY = Spacing(92, 60, 14)
 
 
 def plot_tree(
@@ -56,12 +55,9 @@ def plot_tree(
 
 def _arranged(diagram: Diagram) -> "_Arrangement":
     """The arrangement with the widest spacing that fits a screen, or else the nearest to it."""
-    if len(diagram.leaves) > _MAX_LEAVES_TO_FIT:
-        return _Arrangement(diagram, _SPACING_OF_MANY)
-    best_scale = 0.0
-    for spacing in _SPACINGS:
-        if len(diagram.leaves) * spacing.leaf > SCREEN[0] and spacing.leaf > _SPACING_OF_MANY.leaf:
-            continue
+    count, best_scale = len(diagram.leaves), 0.0
+    spacings = [each for each in _SPACINGS if each.leaf <= max(SCREEN[0] / count, _NARROW_LEAF)]
+    for spacing in spacings[:1] if count > _MAX_LEAVES_TO_FIT else spacings:
         arrangement = _Arrangement(diagram, spacing)
         if (scale := min(np.divide(SCREEN, arrangement.size))) >= 1:
             return arrangement
@@ -165,10 +161,10 @@ class _Arrangement:
             scene.ribbon(start, end, radius, (-width / 2 - 2, width / 2 + 2), palette.INK)
         elif diagram.case is not None:
             strength *= palette.FADED
-        for part in diagram.style.mix(diagram.nodes[index]):
-            left = (part.start - 0.5) * width
-            right = min((part.stop - 0.5) * width + 0.4, width / 2)  # so that no seam shows
-            scene.ribbon(start, end, radius, (left, right), palette.tint(part.colour, strength))
+        for low, high, colour in diagram.style.mix(diagram.nodes[index]):
+            left = (low - 0.5) * width
+            right = min((high - 0.5) * width + 0.4, width / 2)  # so that no seam shows
+            scene.ribbon(start, end, radius, (left, right), palette.tint(colour, strength))
         size = branch.width + 2 * diagram.on_path[index], branch.bottom - branch.top
         scene.box(end[0], branch.top, size, palette.PAPER, label="_box")
         scene.write(self._branches[index], end[0], branch.top + 1)

@@ -29,7 +29,7 @@ from plaintree.phrases import counted
 from plaintree.threads import thread_count
 from plaintree.views import summary
 from plaintree.views.display import Grid
-from plaintree.views.evaluation import Evaluation
+from plaintree.views.evaluation import Evaluation, segments, segments_table
 from plaintree.views.nodes import EventText, node_texts, output_index, target_names
 from plaintree.views.numerals import number, percent, threshold
 from plaintree.views.picture import charts
@@ -38,9 +38,7 @@ from plaintree.views.picture.scorecard import plot_scorecard
 from plaintree.views.picture.tree import plot_tree
 from plaintree.views.report import overview
 from plaintree.views.report.explorer import explorer_data
-from plaintree.views.rules import Rules
-from plaintree.views.segments import segments, segments_table
-from plaintree.views.text import default_route
+from plaintree.views.text import Rules, default_route
 from plaintree.views.wording import class_labels, visible
 
 _MOST_RULES = 1000
