@@ -186,7 +186,8 @@ def _validation(model: Model, rows: TrainingRows, sample: Sample, seed: int) -> 
     own_weights = weights / own.targets[:, 1] if model.task.is_rate else weights
     if holdout.keys is None or not np.fmin.reduce(holdout.keys) < np.fmax.reduce(holdout.keys):
         holdout = Holdout()
-    return Validation.of(problem, rows.threads, None, holdout, seed, (weights, own_weights))
+    n_folds = 3 if len(sample.rows) >= 20_000 else None  # a person is waiting
+    return Validation.of(problem, rows.threads, n_folds, holdout, seed, (weights, own_weights))
 
 
 def _gain(stump: Tree) -> float:
