@@ -142,9 +142,9 @@ class LocalBackend:
         """Folds for a model that is fitted anew in each. `n_folds` is the default number."""
         if (cv := self.plan.parameters.cv) is not None or self.holdout.holds_for == LATER_ROWS:
             return self._validation(cv)
-        validation = self._validation(n_folds)
         if len(self.problem.targets) < _ROWS_FOR_ONE_FOLD:
-            return validation
+            return self._validation(n_folds)
+        validation = self._validation(5)
         return replace(validation, folds=validation.folds[:1], method="a held-out fifth")
 
     def _validation(self, cv: Any) -> Validation:
