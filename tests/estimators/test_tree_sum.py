@@ -197,6 +197,7 @@ def test_the_scorecard_picture_and_report_show_every_split(models):
     assert len(lines) == 2 + 2 * model.n_splits_
     assert "\n".join(lines) in model.summary()
     drawn = [text.get_text() for text in model.plot().axes[0].texts]
+    assert model.summary().splitlines()[1] in " ".join(drawn)  # the expected score
     page = model.report(X, TARGETS["two"]).html
     for figure in re.findall(r"[-+]\d\.\d\d", "\n".join(lines[2:])):
         assert figure in drawn

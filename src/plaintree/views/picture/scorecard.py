@@ -20,7 +20,7 @@ _LETTERS, _LINES_IN_A_COLUMN = 52, 24
 
 def plot_scorecard(model: Model, title: str | None, ax: Axes | None) -> Axes:
     """The trees run down one column or two, the largest effect first."""
-    card, scene = Scorecard(model), Scene()
+    card, said, scene = Scorecard(model), Sentences(model), Scene()
     trees = [tree for tree in model.trees if tree.n_leaves > 1]
     lines = (line for tree in trees for line in branches(model, tree, room=_LETTERS))
     words = max([200, *(_indent(stem) + wrap(text, _TEXT).width for _, stem, text in lines)])
@@ -36,7 +36,8 @@ def plot_scorecard(model: Model, title: str | None, ax: Axes | None) -> Axes:
         f"{name} " * bool(card.parts[1:]) + card.figure(card.base[at], "") for at, name in parts
     )
     rule, *routes = card.reading()
-    heading = wrap(title or Sentences(model).headline, _TITLE, page)
+    heading = wrap(title or said.headline, _TITLE, page)
+    heading = heading.above(wrap(" ".join(said.expectation), _MUTED, page))
     heading = heading.above(wrap(f"Base value: {', '.join(bases)}. {rule}", _TEXT, page))
     scene.write(heading, 0, 0, "left")
     tops = [heading.height + _MARGIN] * 2
