@@ -7,19 +7,25 @@ from plaintree import forks  # noqa: F401  (it must see every fork)
 from plaintree.errors import DataError, ModelFileError, PlaintreeError, PlaintreeWarning
 
 if TYPE_CHECKING:
-    from plaintree.estimators.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from plaintree.estimators.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
+    from plaintree.estimators.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
     from plaintree.estimators.decision_tree_cv import (
-        DecisionTreeClassifierCV,
-        DecisionTreeRegressorCV,
+        DecisionTreeClassifierCV as DecisionTreeClassifierCV,
     )
-    from plaintree.estimators.fit_table import fit
-    from plaintree.estimators.from_sklearn import from_sklearn
-    from plaintree.estimators.holding_out import hold_out
-    from plaintree.estimators.loading import load
-    from plaintree.estimators.random_forest import RandomForestClassifier, RandomForestRegressor
-    from plaintree.estimators.sklearn_functions import export_text, plot_tree
-    from plaintree.estimators.tree_sum import TreeSumClassifier, TreeSumRegressor
-    from plaintree.table.files import read_table
+    from plaintree.estimators.decision_tree_cv import (
+        DecisionTreeRegressorCV as DecisionTreeRegressorCV,
+    )
+    from plaintree.estimators.fit_table import fit as fit
+    from plaintree.estimators.from_sklearn import from_sklearn as from_sklearn
+    from plaintree.estimators.holding_out import hold_out as hold_out
+    from plaintree.estimators.loading import load as load
+    from plaintree.estimators.random_forest import RandomForestClassifier as RandomForestClassifier
+    from plaintree.estimators.random_forest import RandomForestRegressor as RandomForestRegressor
+    from plaintree.estimators.sklearn_functions import export_text as export_text
+    from plaintree.estimators.sklearn_functions import plot_tree as plot_tree
+    from plaintree.estimators.tree_sum import TreeSumClassifier as TreeSumClassifier
+    from plaintree.estimators.tree_sum import TreeSumRegressor as TreeSumRegressor
+    from plaintree.table.files import read_table as read_table
 
 __version__ = "0.2.0"
 
@@ -42,27 +48,8 @@ _HOMES = {
     "read_table": "table.files",
 }
 
-__all__ = [
-    "DataError",
-    "DecisionTreeClassifier",
-    "DecisionTreeClassifierCV",
-    "DecisionTreeRegressor",
-    "DecisionTreeRegressorCV",
-    "ModelFileError",
-    "PlaintreeError",
-    "PlaintreeWarning",
-    "RandomForestClassifier",
-    "RandomForestRegressor",
-    "TreeSumClassifier",
-    "TreeSumRegressor",
-    "export_text",
-    "fit",
-    "from_sklearn",
-    "hold_out",
-    "load",
-    "plot_tree",
-    "read_table",
-]
+__all__ = ["DataError", "ModelFileError", "PlaintreeError", "PlaintreeWarning"]
+__all__ += list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

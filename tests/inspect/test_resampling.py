@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from plaintree import DecisionTreeClassifier, DecisionTreeRegressor
-from plaintree.inspect.resampling import forest_score, try_sizes
-from plaintree.inspect.splits import SplitAudit
+from plaintree.inspect.resampling import SplitAudit, compare, forest_score
 from plaintree.learn.labelled import read_labelled
 
 
@@ -31,7 +30,7 @@ def test_the_forest_scores_as_scikit_learn_s_does_and_above_one_tree():
     score, n_rows = forest_score(model, rows, 1)
     peer = RandomForestRegressor(60, max_features=3, oob_score=True, random_state=0).fit(x, y)
     assert n_rows == 600 and score.value == pytest.approx(peer.oob_score_, abs=0.02)
-    assert 0.4 < try_sizes(model, rows, 1).score.value < score.low
+    assert 0.4 < compare(model, rows, True, 1).single.value < score.low
 
 
 def test_noise_earns_the_forest_nothing(rng):

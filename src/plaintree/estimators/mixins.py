@@ -177,7 +177,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         >>> model.predict_survival({"plan": "a"}, times=[1, 2, 4]).tolist()
         [[1.0, 0.5, 0.0]]
         """
-        from plaintree.inspect.survival import survival_chances
+        from plaintree.inspect.intervals import survival_chances
 
         return survival_chances(self._model, predictor_of(self._model), self._rows(X), times)
 

@@ -12,8 +12,7 @@ import polars as pl
 from plaintree.atomic import replacing
 from plaintree.errors import NotATreeError, PlaintreeError, warn
 from plaintree.export import outputs
-from plaintree.inspect.intervals import prediction_intervals
-from plaintree.inspect.survival import survival_chances
+from plaintree.inspect.intervals import prediction_intervals, survival_chances
 from plaintree.learn.numpy_predictor import NumpyPredictor
 from plaintree.model.model import Model
 from plaintree.phrases import distinct_names

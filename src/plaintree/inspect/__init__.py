@@ -7,12 +7,10 @@ what_if     the smallest change to a row that changes its prediction
 candidates  every split that a node could have made, and its gain
 evaluation  the errors on rows with known targets, and their cost
 segments    the rows and the outcome of each leaf
-intervals   prediction intervals
-effects     partial dependence
-drift       how new rows differ from the training rows
+intervals   prediction intervals, and chances of survival
+effects     partial dependence, and the mean outcome along a column
+drift       how given rows differ from the training rows, or overlap them
 shap        each column's contribution to each prediction
-splits      each split's runners-up, and its stability under the bootstrap
-resampling  a forest and trees of other sizes, grown to compare a tree with
-overlap     whether given rows are the training rows
+resampling  each split's runners-up and stability, and other models grown to compare a tree with
 precision   the values that a column's type can hold on either side of a threshold
 """

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,7 @@ from plaintree.learn.labelled import Labelled, problem_of
 from plaintree.model.conditions import Interval, Split
 from plaintree.model.model import Model
 from plaintree.table.schema import Column
-from plaintree.threads import run_all
-
-Result = TypeVar("Result")
+from plaintree.threads import Result, run_all
 
 MOST_LEVELS_LISTED_IN_FULL = 6
 
@@ -51,7 +49,7 @@ class Sides(NamedTuple):
     def joined(*parts: "Sides") -> "Sides":
         return Sides(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def take(self, indices: Array | int) -> "Sides":
+    def take(self, indices: Array | int | slice) -> "Sides":
         return Sides(*(array[indices] for array in self))
 
     @property
@@ -82,18 +80,14 @@ class Shortlist(NamedTuple):
 
 @dataclass
 class Candidates:
-    """The cuts of one column. There may be millions, so `spell` builds one on request."""
+    """The cuts of one column. There may be millions, so `cut` builds one on request."""
 
     sides: Sides
-    spell: Callable[[int], Cut]
-    added: dict[int, Cut] = field(default_factory=dict)
+    cut: Callable[[int], Cut]
     chosen: int | None = None
 
     def __len__(self) -> int:
         return len(self.sides.rows)
-
-    def cut(self, index: int) -> Cut:
-        return self.added[index] if index in self.added else self.spell(index)
 
 
 class NodeRows:
@@ -150,18 +144,15 @@ class NodeRows:
         else:
             found = self._by_threshold(column, cells, with_totals)
         if self.split is not None and self.split.column == column:
-            found.chosen = self._include(found, self.split, cells)
+            found, found.chosen = self._including(found, self.split, cells)
         return found
 
     def best(self, column: int) -> Candidate | None:
         """The model's split if it is on this column, and else the best allowed one that gains."""
         found = self.candidates(column, with_totals=False)
-        if found.chosen is not None:
-            return self.candidate(found, found.chosen, with_totals=False)
         gains = self.gains(found.sides) * self.allows(found.sides)
-        if not gains.any():
-            return None
-        return self.candidate(found, int(gains.argmax()), with_totals=False)
+        index = int(gains.argmax()) if found.chosen is None and gains.any() else found.chosen
+        return None if index is None else self.candidate(found, index, with_totals=False)
 
     def shortlist(self, column: int, chosen: Candidate | None) -> Shortlist:
         """The best candidates of a column, allowed or not, and some that tie with `chosen`."""
@@ -222,7 +213,7 @@ class NodeRows:
         limited = GrowerParameters(min_samples_leaf=rows, min_weight_fraction_leaf=share)
         for parameters in dict.fromkeys([free, limited]):
             if len(levels) > 1 and (split := best_split(self._problem, sample, parameters, column)):
-                self._include(found, split, cells)
+                found, _ = self._including(found, split, cells)
         return found
 
     def _in_order_of_outcome(
@@ -235,8 +226,7 @@ class NodeRows:
             outcomes = outcomes == self.totals[: self._problem.class_counts[0]].argmax()
         means = np.bincount(codes, self.weights * outcomes) / np.bincount(codes, self.weights)
         places = np.argsort(np.argsort(means, kind="stable"))
-        stops = np.cumsum(np.bincount(places[codes]))[:-1]
-        sides = self._score(np.argsort(places[codes], kind="stable"), stops, with_totals)
+        sides = self._by_threshold(column, places[codes].astype(float), with_totals).sides
         in_order = levels[np.argsort(places[: count - has_missing])]
 
         def spell(index: int) -> Cut:
@@ -246,21 +236,15 @@ class NodeRows:
 
         return Candidates(sides, spell)
 
-    def _include(self, found: Candidates, split: Split, cells: Floats) -> int:
-        """Put a split in the place of a cut that divides the rows alike, or last. Say where."""
-        cut = _as_cut(split, self.table.columns[split.column], cells)
-        left = cut.goes_left(cells)
-        sides = self._score_parts(left, found.sides.totals.shape[2] > 0)
-        for index in np.flatnonzero(np.isin(found.sides.rows[:, 0], sides.rows)).tolist():
-            agree = found.cut(index).goes_left(cells) == left
-            if agree.all() or not agree.any():
-                for array, own in zip(found.sides, sides, strict=True):
-                    array[index] = own[0]
-                break
-        else:
-            index, found.sides = len(found), Sides.joined(found.sides, sides)
-        found.added[index] = cut
-        return int(index)
+    def _including(self, found: Candidates, split: Split, cells: Floats) -> tuple[Candidates, int]:
+        """The candidates with this split, and its place: that of a cut that is alike, or last."""
+        cut, others = _as_cut(split, self.table.columns[split.column], cells), found.sides
+        own = self._score_parts(left := cut.goes_left(cells), others.totals.shape[2] > 0)
+        same_size = np.flatnonzero(np.isin(others.rows[:, 0], own.rows)).tolist()
+        alike = (i for i in same_size if np.mean(found.cut(i).goes_left(cells) == left) in (0, 1))
+        at = next(alike, len(found))
+        sides = Sides.joined(others.take(slice(at)), own, others.take(slice(at + 1, None)))
+        return Candidates(sides, lambda index: cut if index == at else found.cut(index)), at
 
     def _score_parts(self, left: Array, with_totals: bool) -> Sides:
         return self._score(np.argsort(~left, kind="stable"), np.array([left.sum()]), with_totals)

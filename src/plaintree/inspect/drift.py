@@ -1,17 +1,20 @@
-"""Compare new rows with what a model remembers of its training rows.
+"""Compare given rows with what a model remembers of its training rows.
 
 A difference is drift only if it is both large enough to matter and too large for sampling noise.
+The leaves' counts also show whether the rows overlap the training rows.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import bdtrc, chdtrc, ndtri, xlogy
+from scipy.special import bdtrc, chdtrc, ndtri, pdtr, pdtrc, xlogy
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor import Predictor, predictor_of
 from plaintree.inspect.evaluation import ClassResults, leads_with_auc
+from plaintree.learn.labelled import Labelled, problem_of
+from plaintree.learn.pruning_sequence import leaf_totals
 from plaintree.model.conditions import Condition
 from plaintree.model.model import Model
 from plaintree.model.ranking import auc_score
@@ -26,6 +29,10 @@ _FAR = 30  # times the training range; one value that far outside it is drift
 _MOST_TREES = 20
 # A split on few rows, or on few for each level, fits its own rows too well to be a reference.
 _LEAST_NODE_SHARE, _ROWS_PER_LEVEL = 0.02, 20
+_TREES_CHECKED = 10  # for overlap
+_COINCIDENCE = 1e-3  # the largest p-value that counts as a sign of overlap
+
+Overlap = Literal["same", "some", "all and more", "no sign"]
 
 
 class DriftTest(NamedTuple):
@@ -41,10 +48,9 @@ class DriftTest(NamedTuple):
 
 def odd_values(model: Model, table: Table) -> Iterator[DriftTest]:
     """Values of a kind that training never had, in the columns that the model splits on."""
-    used = np.unique(np.concatenate([tree.scratch_copy().feature for tree in model.trees]))
     read, newness = table.column_reader(), table.n_rows / (table.n_rows + _training_rows(model))
-    for index in used[used >= 0].tolist():
-        column, cells = model.schema.columns[index], read(index).astype(float)
+    for index, column in model.used_columns.items():
+        cells, alarm = read(index).astype(float), _FALSE_ALARMS / len(model.used_columns)
         kind = "unseen" if column.is_categorical else "range"
         low, high = (0, len(column.levels) - 1) if kind == "unseen" else (column.low, column.high)
         beyond = np.fmax(low - cells, cells - high)
@@ -54,7 +60,7 @@ def odd_values(model: Model, table: Table) -> Iterator[DriftTest]:
         kinds.append(("missing", np.isnan(cells).sum() * (not column.has_missing), 0))
         for kind, rows, alike in kinds:
             if share := rows / table.n_rows:
-                is_clear = bdtrc(rows - 1, rows + alike, newness) < _FALSE_ALARMS / len(used)
+                is_clear = bdtrc(rows - 1, rows + alike, newness) < alarm
                 is_drift = (is_far and kind == "range") or (is_clear and share >= _LEAST_SHARE)
                 is_due = kind == "range" and not is_far and index in _time_columns(model)
                 yield DriftTest(kind, is_drift and not is_due, share, column=index)
@@ -131,3 +137,44 @@ def _time_columns(model: Model) -> list[int]:
 def _training_rows(model: Model) -> int:
     """For a forest, the distinct rows in one tree's sample, which errs toward fewer alarms."""
     return int(model.trees[0].leaf_rows.sum())
+
+
+def overlap(model: Model, rows: Labelled, threads: int) -> Overlap:
+    """Compare the rows that reach each leaf with its count from training.
+
+    The training set matches every count, a subset exceeds none, and a superset reaches all.
+    """
+    if not rows.table.n_rows:
+        return "no sign"
+    if model.is_ensemble:
+        return "same" if _fills_forest(model, rows, threads) else "no sign"
+    # The rows are counted by leaf and, where the tree counted that, by class.
+    tree, reached = model.tree, predictor_of(model).apply(rows.table, threads)[:, 0]
+    trained = tree.leaf_rows[:, None].astype(np.float64)
+    given: Array = np.bincount(reached, minlength=tree.node_count)[tree.is_leaf, None]
+    if len(tree.class_counts) == 1 and (tree.leaf_weights.sum(axis=1) == tree.leaf_rows).all():
+        trained = tree.leaf_weights.astype(np.float64)
+        given = leaf_totals(tree, reached, rows.targets, None, 1)[2]
+    if (given == trained).all():
+        return "same"
+    expected = (trained + 0.5 / trained.shape[1]) * given.sum() / trained.sum()
+    if (given <= trained).all() and pdtr(trained, expected).prod() < _COINCIDENCE:
+        return "some"
+    held = trained > 0
+    if (given >= trained).all() and pdtrc(trained[held] - 1, expected[held]).prod() < _COINCIDENCE:
+        return "all and more"
+    return "no sign"
+
+
+def _fills_forest(model: Model, rows: Labelled, threads: int) -> bool:
+    """Each tree saw a sample, so leaves may get more rows. The columns' ranges must match."""
+    trees = model.trees[:_TREES_CHECKED]
+    for tree, leaves in zip(trees, Predictor(trees).apply(rows.table, threads).T, strict=True):
+        if (np.bincount(leaves, minlength=tree.node_count)[tree.is_leaf] < tree.leaf_rows).any():
+            return False
+    found = problem_of(model, rows, model.criterion, threads).ranked.columns
+    return all(
+        np.allclose((ours.low, ours.high), (theirs.low, theirs.high), 1e-6, 0, equal_nan=True)
+        for ours, theirs in zip(model.schema.columns, found, strict=True)
+        if not (ours.is_categorical or np.isnan(ours.low) or ours.unused)
+    )

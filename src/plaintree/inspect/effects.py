@@ -1,11 +1,11 @@
-"""Partial dependence: the mean prediction if every row had the same value in one column."""
+"""How the outcome changes with one column: in the model (partial dependence), and in given rows."""
 
 from collections import Counter
 from itertools import chain
 
 import numpy as np
 
-from plaintree.arrays import Floats
+from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import DataError, PlaintreeError
 from plaintree.model.conditions import Interval, LevelSet
@@ -20,7 +20,7 @@ _MOST_STEPS, _MOST_LEVELS, _MOST_ROWS = 60, 15, 2000
 def effect_grid(model: Model, index: int) -> Floats:
     """The levels that the splits name most often, or the edges of the steps between thresholds."""
     column, trees = with_range(model, index), map(Tree.scratch_copy, model.trees)
-    splits = [tree.split(node).left for tree in trees for node in _splits_on(tree, index)]
+    splits = [t.split(int(node)).left for t in trees for node in np.flatnonzero(t.feature == index)]
     if not splits:
         raise PlaintreeError(f"The model never splits on {column.name!r}, so it has no effect.")
     if column.is_categorical:
@@ -46,14 +46,13 @@ def with_range(model: Model, index: int) -> Column:
     return column._replace(low=min(cuts) - margin, high=max(cuts) + margin)
 
 
-def _splits_on(tree: Tree, index: int) -> list[int]:
-    return list(map(int, np.flatnonzero(tree.feature == index)))
-
-
 def partial_dependence(
     model: Model, index: int, grid: Floats, table: Table | None = None
 ) -> Floats:
-    """(grid, classes or targets), over a sample of the rows or else by the training weights."""
+    """The mean prediction if every row had each value of `grid`: (grid, classes or targets).
+
+    The mean is over a sample of the rows, or else by the training weights.
+    """
     if table is None:
         totals = sum(_by_weights(tree.scratch_copy(), index, grid) for tree in model.trees)
         return model.output.finish(np.asarray(totals / model.output.divisor(len(model.trees))))
@@ -72,10 +71,31 @@ def _by_weights(tree: Tree, index: int, grid: Floats) -> Floats:
     weights = tree.weighted_n_node_samples
     reach = np.repeat((weights / weights[tree.parents])[:, None], len(grid), axis=1)
     reach[0] = 1
-    for node in _splits_on(tree, index):
+    for node in np.flatnonzero(tree.feature == index).tolist():
         reach[node + 1] = list(map(tree.split(node).left.admits, grid.tolist()))
         reach[tree.children_right[node]] = 1 - reach[node + 1]
     by_depth = np.split(tree.depths.argsort(), np.bincount(tree.depths).cumsum()[:-1])
     for nodes in by_depth[1:]:
         reach[nodes] *= reach[tree.parents[nodes]]
     return np.asarray(reach[tree.is_leaf].T @ tree.node_values[tree.is_leaf])
+
+
+def profile(
+    cells: Floats, outcomes: Array, weights: Floats, column: Column, most: int | None
+) -> list[tuple[float, float, int, float]]:
+    """The lowest and highest cell, the rows and the mean outcome in ranges of a column.
+
+    Missing cells come last. A nominal column has its `most` largest levels, in order of outcome.
+    """
+    values, codes = np.unique(cells.astype(float), return_inverse=True)
+    rows, firsts = np.bincount(codes), np.arange(len(values))
+    if most and not column.is_nominal and len(values) > most:
+        bins = np.where(np.isnan(values), most, (rows.cumsum() - rows) * most // len(cells))
+        firsts = np.unique(bins, return_index=True)[1]
+    totals = rows, np.bincount(codes, weights * outcomes), np.bincount(codes, weights)
+    rows, sums, weight = (np.add.reduceat(each, firsts) for each in totals)
+    parts = values[firsts], np.maximum.reduceat(values, firsts), rows, sums / weight
+    found = list(zip(*(each.tolist() for each in parts), strict=True))
+    if column.is_nominal:
+        found = sorted(sorted(found, key=lambda bar: -bar[2])[:most], key=lambda bar: bar[3])
+    return found

@@ -44,13 +44,6 @@ class _KernelTree(NamedTuple):
     weights: Floats
     leaf_values: Floats
 
-    @staticmethod
-    def of(tree: Tree) -> "_KernelTree":
-        tree = tree.scratch_copy()
-        weights, values = tree.weighted_n_node_samples, tree.node_values[tree.is_leaf]
-        arrays = tree.nodes, tree.levels, tree.depths, weights, values
-        return _KernelTree(*(np.require(array, requirements=("C", "A", "W")) for array in arrays))
-
 
 class _Quadrature(NamedTuple):
     """Gauss-Legendre rules on 0 to 1, end to end. A path of n columns takes `spans[n]`."""
@@ -126,7 +119,11 @@ def expected_value(model: Model) -> Floats | float:
 @once_per_model
 def _kernel_trees(model: Model) -> tuple[list[_KernelTree], int]:
     """The model's trees, and the greatest depth among them."""
-    trees = [_KernelTree.of(tree) for tree in model.trees]
+    trees = []
+    for tree in map(Tree.scratch_copy, model.trees):
+        weights, values = tree.weighted_n_node_samples, tree.node_values[tree.is_leaf]
+        arrays = tree.nodes, tree.levels, tree.depths, weights, values
+        trees.append(_KernelTree(*(np.require(each, None, ["C", "A", "W"]) for each in arrays)))
     return trees, max(int(tree.depths.max()) for tree in trees)
 
 

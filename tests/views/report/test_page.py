@@ -85,7 +85,7 @@ def test_a_forest_s_report_has_the_parts_that_apply(penguins):
     ],
 )
 def test_training_rows_are_told_from_new_ones(rng, rows, verdict):
-    from plaintree.inspect.overlap import overlap
+    from plaintree.inspect.drift import overlap
 
     x = rng.normal(size=(800, 3))
     y = x[:, 0] + rng.normal(size=800) > 0

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Floats
-from plaintree.inspect.splits import profile
+from plaintree.inspect.effects import profile
 from plaintree.learn.steering import TrainingRows, best_splits
 from plaintree.model.conditions import Interval, Split
 from plaintree.model.criteria import CRITERIA

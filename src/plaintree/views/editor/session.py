@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from warnings import catch_warnings
 
 from plaintree.errors import PlaintreeError, PlaintreeWarning
+from plaintree.inspect.drift import overlap
 from plaintree.inspect.evaluation import ClassResults, NumberResults, evaluate
-from plaintree.inspect.overlap import overlap
 from plaintree.inspect.resampling import with_values_from
 from plaintree.learn import steering
 from plaintree.learn.labelled import Labelled, read_answered, with_all_columns

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plaintree.inspect.candidates import Candidate, NodeRows
-from plaintree.inspect.splits import SplitAudit
+from plaintree.inspect.resampling import SplitAudit
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.model.conditions import LevelSet
 from plaintree.model.model import Model

@@ -18,10 +18,9 @@ from plaintree import progress
 from plaintree.arrays import Array
 from plaintree.atomic import replacing
 from plaintree.errors import DataError, PlaintreeError
+from plaintree.inspect.drift import overlap
 from plaintree.inspect.evaluation import NumberResults
-from plaintree.inspect.overlap import overlap
-from plaintree.inspect.resampling import FOREST_SIZE, compare, small_tree
-from plaintree.inspect.splits import SplitAudit, Stability
+from plaintree.inspect.resampling import FOREST_SIZE, SplitAudit, Stability, compare, small_tree
 from plaintree.learn.labelled import Labelled
 from plaintree.learn.sizing import cut_back
 from plaintree.model.model import Model
