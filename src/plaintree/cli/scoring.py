@@ -53,10 +53,10 @@ def predict(
     def scored() -> Iterator[Scored]:
         nonlocal done
         told: set[str] = set()
-        for cells, batch in read_batches(file, fitted.schema, **reading):
+        for raw, batch in read_batches(file, fitted.schema, **reading):
             notice(*(note for note in batch.notes if note not in told))
             told.update(batch.notes)
-            yield score(fitted, cells, batch.frame, leaf, covered, at or ())
+            yield score(fitted, raw.frame, batch.frame, leaf, covered, at or ())
             done += batch.frame.height
             if output:
                 progress.report("Predicting")

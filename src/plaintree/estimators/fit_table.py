@@ -184,7 +184,7 @@ def fit(
 
     with _on_cluster(data, cluster, options | reading) as remote:  # then `source` is a sample
         sample = remote and remote.sample
-        source, notes = open_training_table(data, sample, task, **options | reading)
+        source = open_training_table(data, sample, task, **options | reading)
         table, structure = roles.screen(source, task)
         is_whole_table = not remote or remote.n_rows == source.n_rows
         is_tiny = is_whole_table and table.columns.n_rows < FEWEST_ROWS and kind != "sum"
@@ -212,7 +212,7 @@ def fit(
             fitter = partial(fit_sampled, plan, remote)
         model = structure.fit(table, fitter, has_splitter, is_sample=bool(remote))
 
-    notes += [*model.findings.notes, *_warnings(model, table, is_tiny)]
+    notes = [*source.notes, *model.findings.notes, *_warnings(model, table, is_tiny)]
     model = replace(model, schema=model.schema._replace(inferred=True))
     model = model.with_provenance(weights=weights or "")
     estimator.set_params(min_samples_leaf=model.parameters.min_samples_leaf)

@@ -52,12 +52,13 @@ def hold_out(
     times = [time] if isinstance(time, str) else time
     roles = Roles([], list(categorical), times, [groups] if groups else None)
     options = {"target": target, "ignore": list(ignore), "categorical": roles.categorical}
-    source, notes = open_training_table(data, None, task, **options | reading)
+    source = open_training_table(data, None, task, **options | reading)
     cells = source.map(lambda _, column: column)
     answered = is_answered(cells[source.find(str(source.target))])
     if left_out := int((~answered).sum()):
-        notes.append(f"Left out {counted(left_out, 'row')} without a target.")
-    source = source.with_cells(cells, answered)._replace(notes=notes)
+        note = f"Left out {counted(left_out, 'row')} without a target."
+        source = source._replace(notes=[*source.notes, note])
+    source = source.with_cells(cells, answered)
     (table, structure), holdout = roles.screen(source, task), Holdout()
     is_held_out = np.zeros(source.n_rows, bool)
     if source.n_rows >= FEWEST_ROWS:

@@ -28,9 +28,7 @@ from plaintree.extras import require
 from plaintree.model.model import Model
 from plaintree.phrases import counted
 from plaintree.table.conforming import Reader, conform
-from plaintree.table.files.formats import read_raw
-from plaintree.table.files.meaning.by_schema import SchemaReader
-from plaintree.table.files.options import Options
+from plaintree.table.files import read_batches
 from plaintree.table.files.raw import RawTable, joined
 from plaintree.table.schema import Column, Kind
 from plaintree.table.sources import is_path
@@ -135,9 +133,9 @@ def _differs(expected: Array, found: Array) -> Array:
 
 def _read_file(model: Model, path: Any, reading: dict[str, Any]) -> tuple[pl.DataFrame, RawTable]:
     """The rows with the model's types, and as the file holds them, which an engine would load."""
-    options = Options(schema=model.schema, **reading)
-    file = joined(list(read_raw(path, options, whole=True)))
-    frame = SchemaReader(model.schema, options)(file)
+    tables, readings = zip(*read_batches(path, model.schema, whole=True, **reading), strict=True)
+    frame = pl.concat([each.frame for each in readings], how="vertical_relaxed")
+    file = joined(tables)
     if not model.schema.named:
         file.frame.columns = frame.columns
     return frame, file._replace(frame=file.frame.drop(file.unsplittable))

@@ -191,20 +191,16 @@ def from_objects(items: Sequence[Any]) -> Cells:
         return from_times(np.array([_as_numpy_time(item) for item in items]), zoned)
     if all_are(*_BOOLEANS) or all_are(np.float32):
         return from_array(np.array(items))
+    if all_are(Integral) and (array := np.array(items)).dtype.kind in "iu":
+        return Cells(array, Kind.NUMBER)
     if all_are(Real, Decimal, np.bool_):
-        return _as_numbers(items, whole=all_are(Integral))
+        try:
+            return Cells(np.array(items, np.float64), Kind.NUMBER, exact=np.array(items, object))
+        except OverflowError:
+            raise CellError("holds a number past 1.8e308. Scale it down.") from None
     if all_are(Complex):
         return from_array(np.array(items, np.complex128))
     return _as_category(items, types)
-
-
-def _as_numbers(items: Sequence[Any], whole: bool) -> Cells:
-    if whole and (array := np.array(items)).dtype.kind in "iu":
-        return Cells(array, Kind.NUMBER)
-    try:
-        return Cells(np.array(items, np.float64), Kind.NUMBER, exact=np.array(items, object))
-    except OverflowError:
-        raise CellError("holds a number past 1.8e308. Scale it down.") from None
 
 
 def _as_numpy_time(item: Any) -> Any:
@@ -298,8 +294,8 @@ def from_polars(series: Any) -> Cells:
         codes = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         return _declared(codes, dtype.categories.to_list(), ordered=True)
     if dtype in (pl.String, pl.Categorical):
-        cells = _from_repeated_polars_text(series) or from_objects(series.to_list())
-        return cells._replace(declared=dtype == pl.Categorical)
+        cells = _from_repeated_polars_text(series, hashed=dtype == pl.String)
+        return (cells or from_objects(series.to_list()))._replace(declared=dtype != pl.String)
     if dtype == pl.Time:
         return from_times(series.cast(pl.Duration("ns")).to_numpy())
     if dtype in (pl.Datetime, pl.Date, pl.Duration):
@@ -310,14 +306,11 @@ def from_polars(series: Any) -> Cells:
     return from_objects(series.to_list())
 
 
-def _from_repeated_polars_text(series: Any) -> Cells | None:
+def _from_repeated_polars_text(series: Any, hashed: bool) -> Cells | None:
     """Factorize by hash, faster than polars' encodings. None if short, or on a collision."""
-    import polars as pl
-
     if len(series) < _MIN_ROWS_TO_HASH:
         return None
-    hashed = series.dtype == pl.String
-    keys = series.hash() if hashed else series.to_physical().cast(pl.Int64).fill_null(-1)
+    keys = series.hash() if hashed else series.to_physical().cast(int).fill_null(-1)
     codes, firsts = factorize(keys.to_numpy())
     levels = series[firsts]  # `gather` plans a query first, which takes twice as long
     if hashed and len(levels) > _MAX_LEVELS_UNCHECKED and not levels.gather(codes).equals(series):

@@ -33,26 +33,21 @@ def with_unused_columns(source: Source, schema: Schema) -> Schema:
     Views that compare all columns need them. A saved model has no levels for such a column, so
     they are taken from `source`.
     """
-    columns = list(schema.columns)
+    columns, by_name = list(schema.columns), schema.named and source.names is not None
     for index, column in enumerate(columns):
-        by_name = schema.named and source.names is not None
-        if not column.unused or (by_name and column.name not in (source.names or ())):
+        name, marks = column.name, column.spelling.missing
+        if not column.unused or (by_name and name not in (source.names or ())):
             continue
         if column.kind is Kind.CATEGORY and not column.levels:
-            cells = as_category(source.cells(column.name if by_name else index))
-            column = _with_levels(column, cells, schema.inferred)
+            cells = as_category(source.cells(name if by_name else index))
+            if schema.inferred or marks:
+                from plaintree.table.text import infer_text
+
+                parsed, spellings, _ = infer_text({name: cells}, categorical=name, missing=marks)
+                cells, column = parsed[name], column._replace(spelling=spellings[name])
+            column = column._replace(levels=sort_levels(cells)[1], ordered=cells.ordered)
         columns[index] = column._replace(unused=False)
     return schema._replace(columns=tuple(columns))
-
-
-def _with_levels(column: Column, cells: Cells, inferred: bool) -> Column:
-    if inferred or column.spelling.missing:
-        from plaintree.table.text import infer_text
-
-        name, marks = column.name, column.spelling.missing
-        parsed, spellings, _ = infer_text({name: cells}, categorical=name, missing=marks)
-        cells, column = parsed[name], column._replace(spelling=spellings[name])
-    return column._replace(levels=sort_levels(cells)[1], ordered=cells.ordered)
 
 
 class Reader:

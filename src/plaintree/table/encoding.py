@@ -8,7 +8,7 @@ import numpy as np
 from plaintree.arrays import Array
 from plaintree.errors import DataError, PlaintreeError
 from plaintree.table.cells import CellError, Cells, from_array
-from plaintree.table.levels import parse_levels, sort_levels
+from plaintree.table.levels import levels_as_numbers, sort_levels
 from plaintree.table.schema import Column, Kind, Spelling
 from plaintree.table.sources import Source, is_sparse, open_source
 from plaintree.table.table import Table
@@ -123,7 +123,7 @@ def _as_numeric(cells: Cells, must: bool) -> Cells:
         return cells._replace(kind=Kind.NUMBER)
     if cells.kind is Kind.CATEGORY and (must or not any(isinstance(v, str) for v in cells.levels)):
         advice = "but categorical_features=None asks for numbers alone. Leave that parameter out."
-        return from_array(parse_levels(cells, float, advice))
+        return from_array(levels_as_numbers(cells, advice))
     return cells
 
 

@@ -1,7 +1,7 @@
 """Category levels: encode them in sorted order, and look them up by value in later tables."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -66,14 +66,14 @@ def recode(cells: Cells, codes: Sequence[float]) -> Array:
     return np.array([*codes, np.nan], exact_type).take(cells.values)
 
 
-def parse_levels(cells: Cells, parse: Callable[[Any], float], advice: str) -> Array:
-    """Parse each level once and map the rows to the results. `advice` ends the error message."""
+def levels_as_numbers(cells: Cells, advice: str) -> Array:
+    """Each row's level as a number; each is parsed once. `advice` ends the error message."""
     values = np.full(len(cells.levels) + 1, np.nan)
     for index in used_levels(cells):
         if (level := cells.levels[index]) is not None:
             try:
-                values[index] = parse(level)
-            except (TypeError, ValueError):
+                values[index] = float(level)
+            except ValueError:
                 row = np.argmax(cells.values == index)
                 raise CellError(f"holds {level!r} {in_row(row)}, {advice}") from None
     return values[cells.values]

@@ -41,25 +41,22 @@ _ID_NAME = re.compile(
 )
 
 
-def open_training_table(
-    data: Any, sample: Any = None, task: str | None = None, **options: Any
-) -> tuple[Source, list[str]]:
-    """The columns that are not ignored, and notes on how they were read.
+def open_training_table(data: Any, sample: Any, task: str | None, **options: Any) -> Source:
+    """The columns that are not ignored, with their types.
 
     On a cluster, `sample` stands in for the data. `options` are those of `read_file`.
     """
     if isinstance(data, Source) and data.target and not options["ignore"]:  # from `hold_out`
-        return data, list(data.notes)
+        return data
     if not is_path(data):
         if odd := _FILES_ONLY.intersection(options):
             raise ParameterError(f"{min(odd)} is for reading a file, and this is a frame.")
         target, ignore = options.pop("target"), options.pop("ignore")
         source = _open_frame(data if sample is None else sample, target, ignore)
-        return _with_inferred_types(source, task, **options)
+        return _with_types(source, task, **options)
     from plaintree.table.files import read_file
 
-    table = read_file(data, **options) if sample is None else sample
-    return from_reading(table, data), list(table.notes)
+    return from_reading(read_file(data, **options) if sample is None else sample, data)
 
 
 def _open_frame(frame: Any, target: Any, ignore: list[str]) -> Source:
@@ -76,12 +73,10 @@ def _open_frame(frame: Any, target: Any, ignore: list[str]) -> Source:
         name = names[int(target) - (int(target) > 0)]
     if source.find(name) in set(map(source.find, ignore)):
         raise ParameterError(f"{name!r} is the target, and cannot be ignored.")
-    return without(source, ignore)._replace(target=name)
+    return without(source, ignore)._replace(target=name, notes=())
 
 
-def _with_inferred_types(
-    source: Source, task: str | None, categorical: list[str], **options: Any
-) -> tuple[Source, list[str]]:
+def _with_types(source: Source, task: str | None, categorical: list[str], **options: Any) -> Source:
     """Give a frame's text columns the types that they would have in a file."""
     source.check_names()
     columns = dict(zip(source.names or (), source.map(lambda _, cells: cells, None), strict=True))
@@ -90,7 +85,6 @@ def _with_inferred_types(
         columns[name] = columns[name]._replace(ordered=False)
     # Typed columns need no parsing, unless the user names values that are missing in them.
     kinds = (Kind.CATEGORY, Kind.NUMBER, Kind.FLOAT32) if "missing" in options else ()
-    notes: list[str] = []
     if chosen := {name: x for name, x in columns.items() if x.is_text or x.kind in kinds}:
         from plaintree.table.text import infer_text
 
@@ -98,8 +92,8 @@ def _with_inferred_types(
         kept = {*categorical, target} if _holds_labels(columns[target], task) else {*categorical}
         as_text = [name for name, x in chosen.items() if x.declared or (x.is_text and name in kept)]
         parsed, spellings, notes = infer_text(chosen, categorical=as_text, **options)
-        columns, source = columns | parsed, source._replace(spellings=spellings)
-    return source.with_cells(list(columns.values()), np.ones(source.n_rows, bool)), notes
+        columns, source = columns | parsed, source._replace(spellings=spellings, notes=notes)
+    return source.with_cells(list(columns.values()), np.ones(source.n_rows, bool))
 
 
 def _holds_labels(target: Cells, task: str | None) -> bool:
@@ -136,9 +130,7 @@ class Screened(NamedTuple):
         return self._replace(columns=without(self.columns, names))
 
 
-def screen(
-    source: Source, task: str | None, keep: Sequence[str], unread: Sequence[str]
-) -> Screened:
+def screen(source: Source, task: str | None, keep: list[str], unread: Sequence[str]) -> Screened:
     """Drop rows without a target and empty, constant and id columns. No name in `keep` is an id.
 
     The model does not get the `unread` columns, which only say how to validate it.

@@ -36,7 +36,7 @@ class Source(NamedTuple):
     spellings: Mapping[str, Spelling] = {}
     origin: str = "the table"
     target: str | None = None  # the requested target, as the table spells its name
-    notes: Sequence[str] = ()  # on how a table that `hold_out` divided was read
+    notes: Sequence[str] = ()  # for the user, on how it was read
 
     def find(self, name: str) -> int:
         """The index of the column with this name, which must be unique."""
@@ -183,11 +183,12 @@ def _names(labels: Sequence[Any]) -> list[str] | None:
     return list(map(str, labels)) or None
 
 
-def _shape_error(shape: tuple[int, ...]) -> DataError:
-    return DataError(
-        f"Expected a table of rows and columns, but its shape is {shape}. Reshape your data: "
-        "`X.reshape(-1, 1)` is one column, and `X.reshape(1, -1)` is one row."
-    )
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise DataError(
+            f"Expected a table of rows and columns, but its shape is {shape}. Reshape your data: "
+            "`X.reshape(-1, 1)` is one column, and `X.reshape(1, -1)` is one row."
+        )
 
 
 def _from_array(array: Any, schema: Schema | None) -> Source:
@@ -195,10 +196,8 @@ def _from_array(array: Any, schema: Schema | None) -> Source:
         return _from_mapping({name: array[name] for name in array.dtype.names})
     if not np.ma.is_masked(array):
         array = np.asarray(array)
-    if array.ndim == 1 and schema is not None:
-        array = array[None]
-    if array.ndim != 2:
-        raise _shape_error(array.shape)
+    array = array[None] if array.ndim == 1 and schema is not None else array
+    _check_shape(array.shape)
     if array.dtype.kind in "UST":
         return _from_matrix_of_text(array, schema)
     plain = array.dtype.kind in "biuf" and type(array) is np.ndarray
@@ -224,8 +223,7 @@ def _from_matrix_of_text(matrix: Any, schema: Schema | None) -> Source:
 
 
 def _from_sparse(matrix: Any) -> Source:
-    if matrix.ndim != 2:
-        raise _shape_error(matrix.shape)
+    _check_shape(matrix.shape)
     matrix = matrix.tocsr()
     by_column = cache(matrix.tocsc)
     from_array(matrix.data[:0])  # refuses complex numbers
@@ -263,7 +261,7 @@ def _from_rows(rows: Sequence[Any], one_row: bool) -> Source:
     if one_row and (hasattr(rows, "_fields") or (rows and is_single_value(rows[0]))):
         rows = [rows]
     if not rows or is_single_value(rows[0]):
-        raise _shape_error((len(rows),))
+        _check_shape((len(rows),))
     if hasattr(rows[0], "keys"):
         keys = list(dict.fromkeys(key for row in rows for key in row.keys()))  # noqa: SIM118
         parts: list[Any] = [[row.get(key) for row in rows] for key in keys]
@@ -277,5 +275,5 @@ def _from_rows(rows: Sequence[Any], one_row: bool) -> Source:
 
 def from_reading(reading: Any, path: Any) -> Source:
     """The source of what `read_file` returned."""
-    frame, spellings, _, target = reading
-    return open_source(frame)._replace(spellings=spellings, origin=str(path), target=target)
+    source = open_source(reading.frame)._replace(origin=str(path), notes=reading.notes)
+    return source._replace(spellings=reading.spellings, target=reading.target)

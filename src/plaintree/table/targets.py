@@ -10,7 +10,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.errors import DataError, PlaintreeError, warn
 from plaintree.table import sources
 from plaintree.table.cells import CellError, Cells, in_row
-from plaintree.table.levels import LevelFinder, as_category, parse_levels, sort_levels
+from plaintree.table.levels import LevelFinder, as_category, levels_as_numbers, sort_levels
 from plaintree.table.schema import Column, Kind, Level, Schema, Spelling, Target
 from plaintree.table.sources import Source, is_a, open_source, read_column
 
@@ -119,14 +119,11 @@ def drop_unanswered(source: Source, outputs: Sequence[Target]) -> tuple[Source, 
 def _open_targets(y: Any) -> Source:
     if sources.is_sparse(y):
         raise DataError("A sparse y is not supported. Pass `y.toarray()`.")
-    if isinstance(y, list | tuple):
-        flat = not y or sources.is_single_value(y[0])
-    else:
-        y = y if hasattr(y, "shape") or hasattr(y, "__len__") else np.asarray(y)
-        if getattr(y, "shape", None) == ():
-            raise DataError(f"y must have a value for each row, or name a column. Got {y}.")
-        flat = not isinstance(y, Mapping) and len(getattr(y, "shape", "r")) == 1
-    if not flat:
+    y = y if hasattr(y, "shape") or hasattr(y, "__len__") else np.asarray(y)
+    if (shape := getattr(y, "shape", None)) == ():
+        raise DataError(f"y must have a value for each row, or name a column. Got {y}.")
+    has_rows = isinstance(y, list | tuple) and y and not sources.is_single_value(y[0])
+    if has_rows or isinstance(y, Mapping) or (shape and len(shape) > 1):
         source = open_source(y)
         # In a matrix of text, numerals stay text, since they are labels.
         is_text = isinstance(y, np.ndarray) and y.dtype.kind in "UST"
@@ -165,7 +162,7 @@ def _as_numbers(cells: Cells, rows: Array | slice = slice(None)) -> Floats:
     if cells.kind is Kind.CATEGORY:
         codes, advice = np.full(len(values), -1), "where a number is needed."
         codes[rows] = values[rows]
-        values = parse_levels(cells._replace(values=codes, all_used=False), float, advice)
+        values = levels_as_numbers(cells._replace(values=codes, all_used=False), advice)
     numbers[rows] = values[rows]
     _check_finite(numbers)
     return numbers

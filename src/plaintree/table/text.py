@@ -26,8 +26,7 @@ def infer_text(
     rows = np.arange(len(next(iter(series.values()))))
     reading = interpret(_as_raw(series, rows), Options(**options), {}, len(rows))
     typed = {name: values for name in series if (values := reading.frame[name]).dtype != pl.String}
-    texts = series.keys() - typed.keys()
-    parsed = {name: _merged(columns[name], reading.spellings[name]) for name in texts}
+    parsed = {n: _merged(columns[n], reading.spellings[n]) for n in columns if n not in typed}
     parsed |= {name: from_polars(values) for name, values in typed.items()}
     changed = [shown(name) for name in typed if series[name].dtype == pl.String]
     note = f"Converted the text in {some(changed)}. To keep it as text, name it in categorical."

@@ -156,7 +156,7 @@ def test_batches_keep_the_cells_and_the_conventions_of_the_first(saved, monkeypa
     content = "x,z\n13/02/2024, a\n" + "01/02/2024, a\n" * 100
     batches = list(read_batches(saved(content), schema))
     assert len(batches) > 3
-    assert batches[-1][0].row(-1) == ("01/02/2024", " a")
+    assert batches[-1][0].frame.row(-1) == ("01/02/2024", " a")
     assert batches[-1][1].frame["x"][-1] == date(2024, 2, 1)
     with pytest.raises(DataError, match="as it was above"):
         list(read_batches(saved(content + "02/13/2024,a\n"), schema))

@@ -78,6 +78,8 @@ def to_sql(
 
 
 class Cases:
+    """The trees as CASE expressions. `n_arms` counts the branches written so far."""
+
     def __init__(self, model: Model, conditions: Conditions, sql: Dialect) -> None:
         self.sql, self.output = sql, model.output
         self._double = cache(sql.double)
@@ -102,8 +104,7 @@ class Cases:
         terms += map(self._double, self.output.base[part : part + 1])
         if len(terms) == 1:
             return terms[0]
-        groups = _groups(terms, self.sql.longest_sum)
-        sums = ["(" + "\n  + ".join(group) + ")" for group in groups]
+        sums = ["(" + "\n  + ".join(group) + ")" for group in _groups(terms, self.sql.longest_sum)]
         total = f"({' + '.join(sums)})" if sums[1:] else sums[0]
         divisor = self.output.divisor(len(terms))
         return f"{total} / {divisor}" if divisor > 1 else total
@@ -120,13 +121,11 @@ class Cases:
                     lines.append(f"{indent}WHEN {test} THEN CASE")
                 else:
                     guards.append(f"({test})")
-            elif guards:
-                tests = " AND ".join([*guards, f"({test})"] if test else guards)
+            elif test or guards:
+                tests = " AND ".join([*guards, f"({test})"] if test else guards) if guards else test
                 lines.append(f"{indent}WHEN {tests} THEN {spell(listed[leaf])}")
                 if not test:
                     guards.pop()
-            elif test:
-                lines.append(f"{indent}WHEN {test} THEN {spell(listed[leaf])}")
             elif len(lines) == 1:
                 return spell(listed[leaf])
             else:
@@ -157,13 +156,16 @@ def _bounds(bands: ErrorBands, prediction: str, coverage: float, sql: Dialect) -
     """`ErrorBands.bounds`, from the prediction in the column of this name."""
     unit = f"ABS({prediction}) * " if bands.is_relative else ""
     for offsets in bands.offsets(coverage).T.tolist():
-        *firsts, last = map(sql.double, offsets)
-        arms = "".join(
-            f"\n    WHEN {prediction} <= {sql.double(cut)} THEN {offset}"
-            for cut, offset in zip(bands.cuts, firsts, strict=True)
-        )
-        bound = f"{prediction} + {unit}" + (f"CASE{arms}\n    ELSE {last}\n  END" if arms else last)
+        tests = [f"{prediction} <= {sql.double(cut)}" for cut in bands.cuts]
+        bound = f"{prediction} + {unit}" + _choice("CASE", tests, list(map(sql.double, offsets)))
         yield bound if bands.floor < 0 else f"{sql.greatest}({bound}, {sql.double(bands.floor)})"
+
+
+def _choice(start: str, tests: list[str], results: list[str]) -> str:
+    """A CASE with an arm for each result but the last, which is its ELSE."""
+    *firsts, last = results
+    arms = [f"\n    WHEN {test} THEN {result}" for test, result in zip(tests, firsts, strict=False)]
+    return f"{start}{''.join(arms)}\n    ELSE {last}\n  END" if arms else last
 
 
 def _named(values: list[str], names: list[str]) -> list[str]:
@@ -212,33 +214,28 @@ def _carried(
     keep = [keep] if isinstance(keep, str) else list(keep)
     carried = []
     for name, alias in zip(keep, distinct_names(keep, results, sql.fold), strict=True):
-        renaming = "" if alias == name else f" AS {sql.identifier(alias)}"
-        carried.append(table.cell(name) + renaming)
+        carried.append(table.cell(name) + (f" AS {sql.identifier(alias)}" if alias != name else ""))
     return carried, notes
 
 
 def _decided_label(names: list[str], classes: list[Level], output: Output, sql: Dialect) -> str:
     """`Output.decide`, from the probabilities in the columns of these names."""
-    *labels, last = literals = list(map(sql.literal, classes))
-    if not labels:
-        return last
+    literals = list(map(sql.literal, classes))
     if output.cutoff is not None and (positive := output.positive) is not None:
         test = f"{names[positive]} >= {sql.double(output.cutoff)}"
         return f"CASE WHEN {test} THEN {literals[positive]} ELSE {literals[1 - positive]} END"
     if output.costs:
-        terms = (
-            [f"{name} * {sql.double(c)}" for c in row]
-            for name, row in zip(names, output.costs, strict=True)
-        )
+        by_true_class = zip(names, output.costs, strict=True)
+        terms = ([f"{name} * {sql.double(cost)}" for cost in row] for name, row in by_true_class)
         names = [f"-({' + '.join(column)})" for column in zip(*terms, strict=True)]
-    highest = names
-    while len(highest) > 1:
-        highest = [
-            f"{sql.greatest}({', '.join(group)})" if group[1:] else group[0]
-            for group in _groups(highest, _MOST_ARGUMENTS)
-        ]
-    arms = (f"\n    WHEN {name} THEN {label}" for name, label in zip(names, labels, strict=False))
-    return f"CASE {highest[0]}{''.join(arms)}\n    ELSE {last}\n  END"
+    return _choice(f"CASE {_greatest(names, sql)}", names, literals)
+
+
+def _greatest(values: list[str], sql: Dialect) -> str:
+    """In nested calls, if there are more values than a function takes."""
+    if len(values) > _MOST_ARGUMENTS:
+        return _greatest([_greatest(group, sql) for group in _groups(values, _MOST_ARGUMENTS)], sql)
+    return f"{sql.greatest}({', '.join(values)})" if values[1:] else values[0]
 
 
 def _groups(items: list[str], size: int) -> list[list[str]]:

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from mmap import PAGESIZE
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.table.files.formats.decoding import TextBlock
+from plaintree.table.files.formats.decoding import TextBlocks
 from plaintree.table.files.formats.parquet import parquet_shape
 from plaintree.table.files.paths import FilePath, files_of
 
@@ -27,17 +26,17 @@ def refuse_too_large(path: FilePath) -> None:
     _check(sum(map(_least_memory, files_of(path))), os.fspath(path))
 
 
-def within_memory(blocks: Iterable[TextBlock], file: str) -> Iterator[TextBlock]:
+def within_memory(blocks: TextBlocks, file: str) -> TextBlocks:
     """The same check while reading, for a compressed file or a pipe, whose size is not known."""
     needed = 0
-    for block in blocks:
+    for text, is_last in blocks:
         # Short cells take more memory than their text, so count those of a sample.
-        sample = block.text[: 1 << 16] or " "
+        sample = text[: 1 << 16] or " "
         separators = sum(map(sample.count, ",;\t"))
         cells = _BYTES_PER_ROW * sample.count("\n") + _BYTES_PER_CELL * separators
-        needed += int(len(block.text) * max(_BYTES_PER_TEXT_BYTE, cells / len(sample)))
+        needed += int(len(text) * max(_BYTES_PER_TEXT_BYTE, cells / len(sample)))
         _check(needed, file)
-        yield block
+        yield text, is_last
 
 
 def _check(needed: int, file: str) -> None:

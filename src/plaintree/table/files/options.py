@@ -9,8 +9,7 @@ from numbers import Integral
 from plaintree.errors import PlaintreeError
 from plaintree.table.schema import Level, Schema
 
-DECIMAL_MARKS = (".", ",")
-CHOICES = {"decimal": DECIMAL_MARKS, "dates": ("dmy", "mdy", "ymd"), "times": ("hm", "ms")}
+CHOICES = {"decimal": (".", ","), "dates": ("dmy", "mdy", "ymd"), "times": ("hm", "ms")}
 
 
 @dataclass(frozen=True)

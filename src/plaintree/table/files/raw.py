@@ -88,8 +88,7 @@ class RawTable(NamedTuple):
             if row < len(origin.numbers):
                 break
             row -= len(origin.numbers)
-        place = origin.place(row)
-        return place if self.file == self.origins[-1].file else f"{place} of {origin.file}"
+        return origin.place(row) + f" of {origin.file}" * (self.file != self.origins[-1].file)
 
     def cite(self, text: pl.Series, chosen: pl.Series) -> str:
         """Quote the first few cells where `chosen` is true, each with its location."""

@@ -27,15 +27,10 @@ from plaintree.table.files.raw import Batches, RawTable, find_column, joined
 from plaintree.table.schema import Schema, Spelling
 
 _MOST_SCALE_POINTS = 20
-_FORMS = {
-    FORMS["dmy"]: "dates with the day first",
-    FORMS["mdy"]: "dates with the month first",
-    FORMS["ymd"]: "dates with the year first",
-    FORMS["hm"]: "hours and minutes",
-    FORMS["ms"]: "minutes and seconds",
-    FORMS[""]: "times",
-    SPELLED_OUT: "dates",
-}
+_FIRSTS = {"dmy": "day", "mdy": "month", "ymd": "year"}
+_FORMS = {FORMS[order]: f"dates with the {part} first" for order, part in _FIRSTS.items()}
+_FORMS |= {FORMS["hm"]: "hours and minutes", FORMS["ms"]: "minutes and seconds"}
+_FORMS |= {FORMS[""]: "times", SPELLED_OUT: "dates"}
 
 
 class Reading(NamedTuple):
@@ -152,7 +147,7 @@ def interpret(table: RawTable, options: Options, plain: Parses, n_rows: int = 0)
 
 def read_batches(
     path: FilePath, schema: Schema, whole: bool = False, **settings: Any
-) -> Iterator[tuple[pl.DataFrame, Reading]]:
+) -> Iterator[tuple[RawTable, Reading]]:
     """Read by a model's schema: yields each batch's unparsed cells and its typed rows.
 
     Memory use does not grow with the file, unless `whole` allows batches of any size.
@@ -162,7 +157,7 @@ def read_batches(
     for table in read_raw(path, options, whole):
         typed = table._replace(frame=read(table))
         target = None if options.target is None else find_column(options.target, typed)
-        yield table.frame, Reading(typed.frame, {}, table.notes, target)
+        yield table, Reading(typed.frame, {}, table.notes, target)
 
 
 def _read_whole(path: FilePath, options: Options) -> tuple[RawTable, Parses]:

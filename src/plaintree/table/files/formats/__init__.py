@@ -8,17 +8,13 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from typing import Any
 
 from plaintree.errors import DataError
-from plaintree.table.files.formats.arff import ARFF_START, read_arff
-from plaintree.table.files.formats.decoding import Decoder, TextBlock
-from plaintree.table.files.formats.delimited import read_delimited
-from plaintree.table.files.formats.json_rows import JSON_START, read_json
-from plaintree.table.files.formats.parquet import PARQUET_START, read_parquet
+from plaintree.table.files.formats import arff, delimited, json_rows, parquet
+from plaintree.table.files.formats.decoding import Decoder, TextBlocks
 from plaintree.table.files.memory import within_memory
 from plaintree.table.files.options import Options
 from plaintree.table.files.paths import STANDARD_INPUT, FilePath, files_of
@@ -60,24 +56,25 @@ def _read_file(stack: ExitStack, path: str, file: str, options: Options, whole: 
         if re.match(signature, stream.peek(8)):
             stream, is_plain_file = stack.enter_context(module.open(stream)), False
     if (start := stream.peek(8)[:8]).startswith(_WORKBOOK_SIGNATURES):
-        from plaintree.table.files.formats.workbook import read_workbook
+        from plaintree.table.files.formats import workbook
 
-        return iter([read_workbook(stream.read(), file, options)])
+        return iter([workbook.read(stream.read(), file, options)])
     if options.sheet is not None:
         raise DataError(f"{file} is not an Excel workbook, so it has no sheet to pick.")
-    if PARQUET_START.match(start):
-        return read_parquet(path if is_plain_file else stream.read(), file, options, whole)
+    if parquet.START.match(start):
+        return parquet.read(path if is_plain_file else stream.read(), file, options, whole)
     blocks = (decoder := Decoder(file, options)).blocks(stream)
     blocks = within_memory(blocks, file) if whole and not is_plain_file else blocks
     return map(decoder.with_encoding, _read_text(blocks, file, options))
 
 
-def _read_text(blocks: Iterator[TextBlock], file: str, options: Options) -> Batches:
-    blocks = chain([first := next(blocks)], blocks)
-    if not first.text or first.text.isspace():
+def _read_text(blocks: TextBlocks, file: str, options: Options) -> Batches:
+    text, _ = first = next(blocks)
+    blocks = chain([first], blocks)
+    if not text or text.isspace():
         raise DataError(f"{file} is empty.")
-    if _MARKUP_START.match(first.text):
+    if _MARKUP_START.match(text):
         raise DataError(f"{file} is a web page or XML, not a table. Save the table in it as CSV.")
-    if start := JSON_START.match(first.text):
-        return read_json(blocks, file, options, is_array=bool(start["array"]))
-    return (read_arff if ARFF_START.match(first.text) else read_delimited)(blocks, file, options)
+    if start := json_rows.START.match(text):
+        return json_rows.read(blocks, file, options, is_array=bool(start["array"]))
+    return (arff.read if arff.START.match(text) else delimited.read)(blocks, file, options)

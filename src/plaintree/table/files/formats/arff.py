@@ -1,7 +1,6 @@
 """Weka's ARFF: attribute declarations, then one row of values on each line."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 
@@ -9,12 +8,12 @@ import polars as pl
 
 from plaintree.errors import DataError
 from plaintree.phrases import counted, distinct_names, shown
-from plaintree.table.files.formats.decoding import TextBlock
+from plaintree.table.files.formats.decoding import TextBlocks
 from plaintree.table.files.meaning.numerals import to_numbers
 from plaintree.table.files.options import Options, option
 from plaintree.table.files.raw import Batches, Origin, RawTable
 
-ARFF_START = re.compile(r"(?i)(?:\s*%[^\r\n]*)*+\s*@relation\b")
+START = re.compile(r"(?i)(?:\s*%[^\r\n]*)*+\s*@relation\b")
 
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*["]"""
 _ATTRIBUTE = rf"(?im)^\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|\w+)[ \t]*({_QUOTED}|[^\s%]*)"
@@ -24,10 +23,10 @@ _DATE_FIELDS = {"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d"
 _DATE_FIELDS |= {"H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%3f", "a": "%p", "Z": "%z"}
 
 
-def read_arff(blocks: Iterator[TextBlock], file: str, options: Options) -> Batches:
+def read(blocks: TextBlocks, file: str, options: Options) -> Batches:
     attributes: list[tuple[str, str, str]] = []
-    for block in blocks:
-        text = block.text.replace("\r\n", "\n").replace("\r", "\n")
+    for block, _ in blocks:
+        text = block.replace("\r\n", "\n").replace("\r", "\n")
         if not attributes:
             head, *data = re.split(r"(?im)^[ \t]*@data\b", text, maxsplit=1)
             if not data or not (attributes := re.findall(_ATTRIBUTE, head)):

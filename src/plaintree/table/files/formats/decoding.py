@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import IO, TypeAlias
 
 from plaintree.errors import DataError
 from plaintree.table.files.options import Options
@@ -16,12 +16,8 @@ LONGEST_LINE = 1 << 26
 _WESTERN = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _BOM, _DOS_END_OF_FILE = "\ufeff", "\x1a"
 
-
-class TextBlock(NamedTuple):
-    """Some megabytes of a file, ending at a line end."""
-
-    text: str
-    is_last: bool
+# Some megabytes of a file at a time, ending at a line end, each with whether it is the last.
+TextBlocks: TypeAlias = Iterator[tuple[str, bool]]
 
 
 class Decoder:
@@ -39,17 +35,17 @@ class Decoder:
         note = f"Read the text as {name}; if letters look wrong, set --encoding."
         return table._replace(notes=(note, *table.notes), encoding=name)
 
-    def blocks(self, stream: IO[bytes]) -> Iterator[TextBlock]:
+    def blocks(self, stream: IO[bytes]) -> TextBlocks:
         text, data = "", stream.read(BLOCK_BYTES)
         while len(following := stream.read(BLOCK_BYTES)) >= min(TAIL_BYTES, BLOCK_BYTES):
             text, data = (text + self._decode(data, False)).removeprefix(_BOM), following
             if end := text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1:
-                yield TextBlock(text[:end], False)
+                yield text[:end], False
             elif len(text) > LONGEST_LINE:
                 raise DataError(f"{self._file} has a line of over 64 MB, so it is not a table.")
             text = text[end:]
         text += self._decode(data + following, True)
-        yield TextBlock(text.removeprefix(_BOM).removesuffix(_DOS_END_OF_FILE), True)
+        yield text.removeprefix(_BOM).removesuffix(_DOS_END_OF_FILE), True
 
     def _decode(self, data: bytes, is_last: bool) -> str:
         if not self._encoding and data.isascii() and b"\0" not in data:

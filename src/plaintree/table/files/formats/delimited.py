@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from statistics import multimode
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from plaintree.errors import DataError
 from plaintree.phrases import loosely
-from plaintree.table.files.formats.decoding import TextBlock, lines_of
+from plaintree.table.files.formats.decoding import TextBlocks, lines_of
 from plaintree.table.files.layout.rows import tables_in
 from plaintree.table.files.options import Options
 from plaintree.table.files.raw import Batches, CellGrid, Origin
@@ -26,50 +26,56 @@ _NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", BLANKS: "bla
 _SENTINEL = "\x1e"  # appended as a last line: an unclosed quote swallows it
 
 
-class CsvDialect(NamedTuple):
-    """The characters that separate, quote and escape cells, under the `csv` module's names."""
+class CsvDialect:
+    """A separator, the quoting that the first lines show with it, and how evenly it splits them."""
 
-    delimiter: str
-    quotechar: str
-    escapechar: str | None
-    skipinitialspace: bool
+    def __init__(self, separator: str, lines: list[str]) -> None:
+        mark, sample = re.escape(separator), "".join(lines)
+        quoted_cells = (rf"(?m)(?:^|{mark}) ?{q}[^{q}\n]*{q}(?={mark}|\r?$)" for q in "'\"")
+        single, double = (len(re.findall(pattern, sample)) for pattern in quoted_cells)
+        quote = "'" if single > max(double, sample.count("\n") / 4) else '"'
+        self.separator, self.quote = separator, quote
+        self.escape = "\\" if re.search(rf"\\{quote}[^{mark}{quote}\r\n]", sample) else None
+        padding = re.search(rf"{mark} +{quote}(?!{quote}|{mark}|[\r\n])", sample)
+        self.is_padded = bool(padding) or separator == BLANKS
+
+        rows: list[list[str]] = []
+        with suppress(csv.Error):  # reported later, with its line, when the text is split
+            rows.extend(row for row in self.reader(lines) if "".join(row).strip())
+        self.lengths = [len(row) for row in rows if row[0][:1] != "#"] or list(map(len, rows))
+        # The commonest length of a row of several cells, and the share of the rows that have it.
+        self.width = max(multimode(length for length in self.lengths if length > 1), default=1)
+        self.share = self.lengths.count(self.width) / len(self.lengths) if self.width > 1 else 0
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
-        if self.delimiter == BLANKS:
+        if self.separator == BLANKS:
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-        return csv.reader(lines, strict=strict, **self._asdict())
+        marks: Any = {"quotechar": self.quote, "escapechar": self.escape, "strict": strict}
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.is_padded, **marks)
 
 
-class _Consistency(NamedTuple):
-    """How consistently a separator splits the first rows."""
-
-    separator: str
-    width: int  # the commonest length of a row, if any has several cells
-    share: float  # of the rows that have this length
-    lengths: list[int]
-
-
-def read_delimited(blocks: Iterator[TextBlock], file: str, options: Options) -> Batches:
-    first = next(blocks)
+def read(blocks: TextBlocks, file: str, options: Options) -> Batches:
+    text, is_last = next(blocks)
     if (line := options.header_row or 1) > 1:
-        first = first._replace(text="".join(islice(lines_of(first.text), line - 1, None)))
-    lines = list(islice(lines_of(first.text[: 1 << 20]), SAMPLE_LINES)) or [""]
-    separator, width, *_ = _detect_separator(lines, options)
+        text = "".join(islice(lines_of(text), line - 1, None))
+    lines = list(islice(lines_of(text[: 1 << 20]), SAMPLE_LINES)) or [""]
+    dialect = _detect_dialect(lines, options)
+    separator, width = dialect.separator, dialect.width
     name = f"{_NAMES.get(separator, repr(separator))}-separated" if width > 1 else "text"
-    grids = _split(chain([first], blocks), _dialect(separator, lines), width, file, line)
+    grids = _split(chain([(text, is_last)], blocks), dialect, file, line)
     return (table._replace(separator=separator) for table in tables_in(grids, width, name, options))
 
 
-def _detect_separator(lines: list[str], options: Options) -> _Consistency:
+def _detect_dialect(lines: list[str], options: Options) -> CsvDialect:
     """Pick the separator that gives most of the first rows the same length."""
     declared = re.match(r'"?sep=([^"\r\n])"?\s', lines[0])  # as Excel does
     if separator := options.separator or (declared and declared[1]):
-        return _consistency(separator, lines)
+        return CsvDialect(separator, lines)
     # If the first line is the model's only column name, a line such as "1,5" is one cell.
     names = [loosely(name) for name in options.expected_names if options.schema]
     if names == [loosely(lines[0].replace('"', ""))]:
-        return _consistency(NO_SEPARATOR, lines)
-    *delimited, blanks = (_consistency(separator, lines) for separator in _NAMES)
+        return CsvDialect(NO_SEPARATOR, lines)
+    *delimited, blanks = (CsvDialect(separator, lines) for separator in _NAMES)
     best = max(delimited, key=lambda each: each.share)
     is_aligned = sum(bool(re.search(r"\d  +-?\d", line)) for line in lines) > len(lines) / 2
     is_doubtful = best.share < 0.5 or (is_aligned and best.separator == "\t")
@@ -77,37 +83,15 @@ def _detect_separator(lines: list[str], options: Options) -> _Consistency:
     if is_doubtful and blanks.share > 0.6 and (blanks.width > 2 or blanks.lengths[0] == 2):
         return blanks
     is_single = best.share < 0.5 and best.lengths[:1] == [1] and best.lengths.count(best.width) < 2
-    return _consistency(NO_SEPARATOR, lines) if is_single or best.width == 1 else best
+    return CsvDialect(NO_SEPARATOR, lines) if is_single or best.width == 1 else best
 
 
-def _consistency(separator: str, lines: list[str]) -> _Consistency:
-    rows: list[list[str]] = []
-    with suppress(csv.Error):  # reported later, with its line, when the text is split
-        rows.extend(row for row in _dialect(separator, lines).reader(lines) if "".join(row).strip())
-    lengths = [len(row) for row in rows if not row[0].startswith("#")] or list(map(len, rows))
-    width = max(multimode(length for length in lengths if length > 1), default=1)
-    share = lengths.count(width) / len(lengths) if width > 1 else 0
-    return _Consistency(separator, width, share, lengths)
-
-
-def _dialect(separator: str, lines: list[str]) -> CsvDialect:
-    mark, sample = re.escape(separator), "".join(lines)
-    quoted_cells = (rf"(?m)(?:^|{mark}) ?{q}[^{q}\n]*{q}(?={mark}|\r?$)" for q in "'\"")
-    single, double = (len(re.findall(pattern, sample)) for pattern in quoted_cells)
-    quote = "'" if single > max(double, sample.count("\n") / 4) else '"'
-    escaped = re.search(rf"\\{quote}[^{mark}{quote}\r\n]", sample)
-    padded = re.search(rf"{mark} +{quote}(?!{quote}|{mark}|[\r\n])", sample)
-    return CsvDialect(separator, quote, escaped and "\\", bool(padded) or separator == BLANKS)
-
-
-def _split(
-    blocks: Iterable[TextBlock], dialect: CsvDialect, width: int, file: str, line: int
-) -> Iterator[CellGrid]:
-    """Split each block into a grid. A usual row has `width` cells; the text starts at `line`."""
-    unfinished = ""
+def _split(blocks: TextBlocks, dialect: CsvDialect, file: str, line: int) -> Iterator[CellGrid]:
+    """Split each block into a grid. The text starts at `line`."""
+    unfinished, width = "", dialect.width
     for text, is_last in blocks:
         text, unfinished = unfinished + text, ""
-        if regular := _split_with_polars(text, dialect, width):
+        if regular := _split_with_polars(text, dialect):
             frame, offsets = regular
             sizes = pl.repeat(width, frame.height, eager=True)
         else:
@@ -117,20 +101,18 @@ def _split(
         line += offsets[-1]
 
 
-def _split_with_polars(
-    text: str, dialect: CsvDialect, width: int
-) -> tuple[pl.DataFrame, pl.Series] | None:
-    """The fast path. Returns None unless every row has exactly `width` cells.
+def _split_with_polars(text: str, dialect: CsvDialect) -> tuple[pl.DataFrame, pl.Series] | None:
+    """The fast path. Returns None unless every row has the usual number of cells.
 
     The series holds the line offset of each row, followed by the number of lines.
     """
-    separator, is_quoted = dialect.delimiter, dialect.quotechar in text
-    if dialect.escapechar or dialect.skipinitialspace or width == 1 or not separator.isascii():
+    separator, width, is_quoted = dialect.separator, dialect.width, dialect.quote in text
+    if dialect.escape or dialect.is_padded or width == 1 or not separator.isascii():
         return None
     has_lone_returns = "\r" in text and text.count("\r") != text.count("\r\n")
-    if has_lone_returns or (is_quoted and text.count(dialect.quotechar) % 2):
+    if has_lone_returns or (is_quoted and text.count(dialect.quote) % 2):
         return None
-    marks: Any = {"separator": separator, "quote_char": dialect.quotechar if is_quoted else None}
+    marks: Any = {"separator": separator, "quote_char": dialect.quote if is_quoted else None}
     schema = {str(index): pl.String for index in range(width)}
     try:
         frame = pl.read_csv(text.encode(), has_header=False, schema=schema, **marks)

@@ -2,25 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 
 import polars as pl
 
 from plaintree.errors import DataError
-from plaintree.table.files.formats.decoding import TextBlock, lines_of
+from plaintree.table.files.formats.decoding import TextBlocks, lines_of
 from plaintree.table.files.options import Options
 from plaintree.table.files.raw import POLARS_ERRORS, Batches, Origin, RawTable, match_names, reason
 
-JSON_START = re.compile(r'(?:\s*(?:#|//|```)[^\n]*\n)*+\s*((?P<array>\[)\s*(\{\s*"|\[)|\{\s*")')
+START = re.compile(r'(?:\s*(?:#|//|```)[^\n]*\n)*+\s*((?P<array>\[)\s*(\{\s*"|\[)|\{\s*")')
 
 _ADVICE = "Write one object for each row, as pandas' to_json(orient='records') does."
 _TEXT_OR_NAN = re.compile(r'("(?:[^"\\]|\\.)*+")|NaN')
 
 
-def read_json(blocks: Iterable[TextBlock], file: str, options: Options, is_array: bool) -> Batches:
+def read(blocks: TextBlocks, file: str, options: Options, is_array: bool) -> Batches:
     """A key that a row lacks is a missing value there, even if every row to score lacks it."""
-    texts = (block.text for block in blocks)
+    texts = (text for text, _ in blocks)
     columns = options.schema.columns if options.schema and options.schema.named else ()
     needed = [column.name for column in columns]
     start, keys = 1, list[str]()
@@ -46,9 +45,12 @@ def read_json(blocks: Iterable[TextBlock], file: str, options: Options, is_array
 
 def _parse(lines: dict[int, str], file: str, is_array: bool) -> pl.DataFrame:
     """Parse an array, or one row from each line. The keys of `lines` are line numbers."""
-    read, cause = pl.read_json if is_array else pl.read_ndjson, "a line is not one object"
+    parse, cause = pl.read_json if is_array else pl.read_ndjson, "a line is not one object"
     try:
-        frame = _flattened(read(_strict_json("\n".join(lines.values())), infer_schema_length=None))
+        frame = parse(_strict_json("\n".join(lines.values())), infer_schema_length=None)
+        # Nested objects become columns such as "address.city".
+        while nested := [name for name, kind in frame.schema.items() if kind == pl.Struct]:
+            frame = frame.unnest(nested, separator=".")
         if is_array or frame.height == len(lines):
             return frame
     except POLARS_ERRORS as error:
@@ -78,10 +80,3 @@ def _strict_json(text: str) -> bytes:
     if "NaN" in text:
         text = _TEXT_OR_NAN.sub(lambda match: match[1] or "null", text)
     return text.encode()
-
-
-def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    """Expand nested objects into columns such as "address.city"."""
-    while nested := [name for name, kind in frame.schema.items() if kind == pl.Struct]:
-        frame = frame.unnest(nested, separator=".")
-    return frame

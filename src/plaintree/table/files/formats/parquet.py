@@ -16,17 +16,17 @@ from plaintree.table.files.options import Options, option
 from plaintree.table.files.raw import POLARS_ERRORS, Batches, Origin, RawTable, match_names, reason
 from plaintree.table.schema import PANDAS_INDEX
 
-PARQUET_START = re.compile(rb"PAR1(\x15|\x00|$)")
+START = re.compile(rb"PAR1(\x15|\x00|$)")
 BATCH_CELLS = 1 << 21
 
 _VALID_DAYS = range(-719_162, 2_932_897)  # the years 1 to 9999, in days since 1970
 
 
-def read_parquet(source: str | bytes, file: str, options: Options, whole: bool) -> Batches:
-    read = partial(parquet_rows, source, file, options)
-    step = 1 << 31 if whole else max(1, BATCH_CELLS // max(1, read(range(0)).frame.width))
+def read(source: str | bytes, file: str, options: Options, whole: bool) -> Batches:
+    rows = partial(parquet_rows, source, file, options)
+    step = 1 << 31 if whole else max(1, BATCH_CELLS // max(1, rows(range(0)).frame.width))
     for start in itertools.count(0, step):
-        yield (table := read(range(start, start + step)))
+        yield (table := rows(range(start, start + step)))
         if table.frame.height < step:
             return
 

@@ -13,7 +13,7 @@ from plaintree.table.files.options import Options
 from plaintree.table.files.raw import CellGrid, Origin, RawTable, match_names, reason
 
 
-def read_workbook(data: bytes, file: str, options: Options) -> RawTable:
+def read(data: bytes, file: str, options: Options) -> RawTable:
     """Read the requested sheet, or else the largest of those with the most expected names."""
     try:
         book = fastexcel.read_excel(data)

@@ -41,15 +41,12 @@ class TableLayout(NamedTuple):
     """The table's columns within a grid. A valid row has `min_width` to `width` cells."""
 
     names: dict[int, str]  # by position in the grid
+    min_width: int
     width: int
     header_rows: dict[int, Row]  # those that the names came from, by position
     empty_columns: list[int]  # unnamed, and empty in the first grid
     first_data_row: int
     notes: list[str]
-
-    @property
-    def min_width(self) -> int:
-        return max(self.names, default=0) + 1
 
 
 def find_layout(grid: CellGrid, width: int, options: Options) -> TableLayout:
@@ -68,7 +65,7 @@ def find_layout(grid: CellGrid, width: int, options: Options) -> TableLayout:
     count = 1 + max((i for i in range(width) if count_filled(grid.frame[start:, i])), default=0)
     names = {index: positional(index) for index in range(count)}
     note = f"Found no header, so the columns are column_1 to {names[count - 1]}."
-    return TableLayout(names, width, {}, list(range(count, width)), start, [note])
+    return TableLayout(names, count, width, {}, list(range(count, width)), start, [note])
 
 
 def _full_rows(rows: Rows, padded: Rows) -> list[int]:
@@ -108,7 +105,7 @@ def _named_columns(
     if renamed := [new for old, new in zip(given, unique, strict=True) if old != new]:
         notes.append(f"Numbered the names that repeat: {some(map(shown, renamed))}.")
     kept = {index: unique[index] for index in sorted(set(range(width)) - {*empty, *margin})}
-    return TableLayout(kept, width, header, empty, start, notes)
+    return TableLayout(kept, max(kept, default=0) + 1, width, header, empty, start, notes)
 
 
 def _names(header: dict[int, Row], options: Options) -> tuple[list[str], dict[int, Row]]:

@@ -57,12 +57,11 @@ class SchemaReader:
         )
 
     def _find_inputs(self, table: RawTable) -> dict[str, Column]:
-        columns = [column for column in self._schema.columns if not column.unused]
-        present = table.frame.columns
-        found = raw.match_names([column.name for column in columns], present)
-        if absent := [column.name for column in columns if column.name not in found]:
+        columns = {column.name: column for column in self._schema.columns if not column.unused}
+        found = raw.match_names(columns, present := table.frame.columns)
+        if absent := [name for name in columns if name not in found]:
             raise raw.no_such_column(absent, table, sorted(set(present) - set(found.values())))
-        return {found[column.name]: column for column in columns}
+        return {found[name]: column for name, column in columns.items()}
 
     def _find_targets(self, table: RawTable, inputs: dict[str, Column]) -> dict[str, Column]:
         outputs = self._schema.outputs

@@ -53,13 +53,15 @@ def unabbreviated(text: pl.Series) -> pl.Series:
     return text
 
 
-def parse(text: pl.Series, decimal: str, word: str) -> tuple[pl.Series, str, pl.Series | None]:
+def parse(cells: pl.Series, decimal: str, word: str) -> tuple[pl.Series, str, pl.Series | None]:
     """Parse normalised text; `decimal` is "" if it has no marks. 12% is 12, not 0.12.
 
     Returns the values (null where the text is no number), their form, such as "1.234,5 €", and
     each cell's currency or unit, if any has one.
     """
-    written, text = text, _without_word(_with_signs(text), word)
+    # Minus signs become hyphens, and a whole price such as 12,- becomes 12,00.
+    text = cells.str.replace_all("[−–]", "-").str.replace(r"(\d[.,])--?", "${1}00")
+    text = _without_word(text, word)
     text = text.set(~text.str.contains(_pattern(decimal)).fill_null(False), None)
     is_negative = text.str.contains(r"^[^0-9]*[-(]|-$")
     bare, units = text, None
@@ -72,7 +74,7 @@ def parse(text: pl.Series, decimal: str, word: str) -> tuple[pl.Series, str, pl.
     digits = digits.str.replace(",", ".", literal=True).replace("", "0")
     values = to_numbers(digits)
     values = (0 - values).zip_with(is_negative.fill_null(False), values).alias(text.name)
-    is_plain = written.cast(pl.Float64, strict=False).equals(values.cast(pl.Float64))
+    is_plain = cells.cast(pl.Float64, strict=False).equals(values.cast(pl.Float64))
     unit = word or ("" if units is None else str(units.drop_nulls().first() or ""))
     return values, "" if is_plain else f"{FORMS[decimal]} {unit}".strip(), units
 
@@ -108,11 +110,6 @@ def _without_word(text: pl.Series, word: str) -> pl.Series:
         return text
     plural = "s?" if len(_singular(word)) > 1 else ""
     return text.str.replace(rf"(\d) ?{pl.escape_regex(_singular(word))}{plural}$", "$1")
-
-
-def _with_signs(text: pl.Series) -> pl.Series:
-    """Replace minus signs with hyphens, and rewrite a whole price such as 12,- as 12,00."""
-    return text.str.replace_all("[−–]", "-").str.replace(r"(\d[.,])--?", "${1}00")
 
 
 def unit_of(form: str) -> str:

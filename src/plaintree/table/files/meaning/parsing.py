@@ -17,7 +17,7 @@ from plaintree.errors import DataError
 from plaintree.phrases import shown
 from plaintree.table.files.meaning import dates, numerals
 from plaintree.table.files.meaning import text as texts
-from plaintree.table.files.options import CHOICES, DECIMAL_MARKS, Options, option
+from plaintree.table.files.options import CHOICES, Options, option
 from plaintree.table.files.raw import RawTable
 from plaintree.table.schema import Column, Kind, Spelling, numbers_among
 
@@ -201,7 +201,7 @@ def try_numbers(column: RawColumn, training_form: str | None = None) -> Attempt:
         word = numerals.unit_of(training_form)
         is_short = bool(training_form) and (not word or numerals.is_currency(word))
     full = numerals.unabbreviated(text) if is_short else text
-    marks = DECIMAL_MARKS if text.str.contains("[.,]").any() else [""]
+    marks = CHOICES["decimal"] if text.str.contains("[.,]").any() else [""]
     parses = []
     for mark in marks:
         values, form, units = numerals.parse(full, mark, word)
