@@ -155,14 +155,14 @@ class RandomForest(Estimator, CartParameters):
     @property
     def estimator_(self) -> GrownTree:
         """An unfitted tree with the forest's parameters."""
-        return self._tree_class(**self._tree_parameters)
+        return self._tree_class(**{name: getattr(self, name) for name in self.estimator_params})
 
     @property
     def estimators_(self) -> list[Any]:
         """The trees, each a fitted estimator. Edit or assign the list to change the forest."""
         model = self._model
         if model not in _members:
-            parameters = self._tree_parameters
+            parameters = vars(self.estimator_)
             _members[model] = [wrap(self._tree_class, one, **parameters) for one in model.members()]
         return TreeList(self, _members[model])
 
@@ -187,10 +187,6 @@ class RandomForest(Estimator, CartParameters):
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.estimators_)
-
-    @property
-    def _tree_parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.estimator_params}
 
 
 class RandomForestClassifier(Classifier, RandomForest):

@@ -17,8 +17,7 @@ from plaintree.learn.labelled import Labelled, problem_of
 from plaintree.learn.pruning_sequence import leaf_totals
 from plaintree.model.conditions import Condition
 from plaintree.model.model import Model
-from plaintree.model.ranking import auc_score
-from plaintree.model.scores import LATER_ROWS, Z_95
+from plaintree.model.scores import LATER_ROWS, Z_95, auc_score
 from plaintree.model.tree import Tree
 from plaintree.table.table import Table
 

@@ -14,8 +14,7 @@ from plaintree.errors import DataError
 from plaintree.inspect.nodes import class_of_interest
 from plaintree.model.model import Model
 from plaintree.model.output import Matrix
-from plaintree.model.ranking import auc_of, gains_curve
-from plaintree.model.scores import Z_95
+from plaintree.model.scores import Z_95, auc_of, gains_curve
 from plaintree.table.table import Table
 
 _MOST_GROUPS, _FEWEST_IN_A_GROUP = 10, 10  # so that no figure is a single row's

@@ -16,7 +16,7 @@ forced_splits      grow a tree whose top splits the user chose
 steering           edit a fitted tree: split, collapse and regrow
 target_encoding    order the many levels of a column once, by their mean targets
 refitting          count the real rows in a tree that was grown on others
-thorough/          the search for a better tree of the same size
+thorough           the search for a better tree of the same size
 sums/              sums of small trees
 forest, out_of_bag random forests
 decision           the class of interest, costs and cutoff

@@ -9,8 +9,7 @@ from plaintree.model.intervals import ErrorBands
 from plaintree.model.model import Model
 from plaintree.model.output import MAX_COSTED_CLASSES, Matrix, Output
 from plaintree.model.provenance import Findings
-from plaintree.model.ranking import N_BINS, Ranking, auc_of, auc_score, probability_bins
-from plaintree.model.scores import Z_95, Score
+from plaintree.model.scores import N_BINS, Z_95, Ranking, Score, auc_of, auc_score, probability_bins
 from plaintree.table.factorize import factorize
 
 _SUMMARY_ROWS_PER_CLASS, _SUMMARY_CELLS = 500, 50_000

@@ -18,9 +18,7 @@ from plaintree.learn.rates import outcomes_of
 from plaintree.model.nodes import FLAG_BITS
 from plaintree.model.parameters import Parameters
 from plaintree.model.provenance import Draws, OutOfBagResults
-from plaintree.model.tasks import Task
 from plaintree.model.tree import Tree
-from plaintree.table.table import Table
 from plaintree.threads import run_all, stop_if_abandoned
 
 Result = TypeVar("Result")
@@ -78,9 +76,8 @@ class OutOfBag:
 
     def predict(self) -> Floats:
         """Each row's mean value from the trees that left it out; NaN if none did."""
-        table, first = self._table, self._trees[0]
-        sums = np.zeros((table.n_rows, sum(first.class_counts) or first.n_outputs))
-        counts = np.zeros((table.n_rows, 1))
+        table, width = self._table, len(self._trees[0].scratch_copy().root_value)
+        sums, counts = np.zeros((table.n_rows, width)), np.zeros((table.n_rows, 1))
 
         def ask(tree: Tree, rows: Array, _: int) -> tuple[Array, Floats]:
             return rows, Predictor([tree]).predict(table.take(rows), 1)
@@ -92,9 +89,26 @@ class OutOfBag:
 
     def importances(self) -> Floats:
         """Permutation importance: the mean fall in a tree's score when one column is shuffled."""
-        measure = _permutation_importance(self._table, self._targets, self._task)
+        table, task, truth = self._table, self._task, self._targets.astype(np.float64)
+        n_columns, classify = len(table.columns), task.has_classes
+        spread = 1.0 if classify else np.where(spread := truth.std(axis=0), spread, 1.0)
+        truth /= spread
+
+        def measure(tree: Tree, rows: Array, seed: int) -> Floats:
+            predictions = task.decide(tree.node_values) / spread
+            rises, met = np.zeros(n_columns), np.empty(n_columns, np.intp)
+            shuffler = np.random.default_rng(seed)
+            n_blocks = -(-len(rows) // max(64, _CELLS_PER_BLOCK // n_columns))
+            for block in np.array_split(shuffler.permutation(rows), n_blocks):
+                stop_if_abandoned()
+                cells = np.array(table.take(block).row_block(0, len(block)), np.float64, order="C")
+                shifts = shuffler.integers(1, max(2, len(block)), n_columns)
+                outcome = predictions, truth[block], classify
+                add_shuffled_losses(tree.nodes, tree.levels, cells, shifts, *outcome, met, rises)
+            return rises / len(rows)
+
         by_tree = list(self._for_each_tree(measure, "Measuring importances"))
-        return np.mean(by_tree, axis=0) if by_tree else np.full(len(self._table.columns), np.nan)
+        return np.mean(by_tree, axis=0) if by_tree else np.full(n_columns, np.nan)
 
     def _for_each_tree(
         self, work: Callable[[Tree, Array, int], Result], stage: str
@@ -112,30 +126,6 @@ class OutOfBag:
             progress.report(stage, start / len(indices))
             results = run_all(attempt, indices[start : start + batch], self._threads)
             yield from (result for result in results if result is not None)
-
-
-def _permutation_importance(
-    table: Table, targets: Array, task: Task
-) -> Callable[[Tree, Array, int], Floats]:
-    """A function of (tree, rows, seed): how much shuffling each column raises the tree's loss."""
-    n_columns, classify, truth = len(table.columns), task.has_classes, targets.astype(np.float64)
-    spread = 1.0 if classify else np.where(spread := truth.std(axis=0), spread, 1.0)
-    truth /= spread
-
-    def measure(tree: Tree, rows: Array, seed: int) -> Floats:
-        predictions = task.decide(tree.node_values) / spread
-        rises, met = np.zeros(n_columns), np.empty(n_columns, np.intp)
-        shuffler = np.random.default_rng(seed)
-        n_blocks = -(-len(rows) // max(64, _CELLS_PER_BLOCK // n_columns))
-        for block in np.array_split(shuffler.permutation(rows), n_blocks):
-            stop_if_abandoned()
-            cells = np.array(table.take(block).row_block(0, len(block)), np.float64, order="C")
-            shifts = shuffler.integers(1, max(2, len(block)), n_columns)
-            outcome = predictions, truth[block], classify
-            add_shuffled_losses(tree.nodes, tree.levels, cells, shifts, *outcome, met, rises)
-        return rises / len(rows)
-
-    return measure
 
 
 @inlined

@@ -20,8 +20,7 @@ from plaintree.learn.validation import Validation
 from plaintree.model.model import Model
 from plaintree.model.parameters import is_whole
 from plaintree.model.provenance import Findings, Size
-from plaintree.model.ranking import N_BINS, auc_of, probability_bins
-from plaintree.model.scores import Z_95
+from plaintree.model.scores import N_BINS, Z_95, auc_of, probability_bins
 from plaintree.model.tasks import RARE_SHARE
 from plaintree.model.tree import Tree
 from plaintree.table.table import Table
@@ -102,14 +101,14 @@ def cut_back(model: Model, leaves: int) -> Model:
         value, error = (float(np.interp(leaves, sizes, curve)) for curve in curves)
         if score.metric == "accuracy":  # stratified folds hide the variance of the class shares
             error = max(error, (max(value * (1 - value), 0) / tree.n_node_samples[0]) ** 0.5)
-        findings = findings._replace(score=score.moved_to(value, float(Z_95 * error)))
+        model = model.with_findings(score=score.moved_to(value, float(Z_95 * error)))
     else:
-        noted = model.with_note("This tree was cut back by `prune`.")
-        findings = noted.findings._replace(score=None, size_curve=())
+        model = model.with_note("This tree was cut back by `prune`.")
+        model = model.with_findings(score=None, size_curve=())
     sequence = PruningSequence.from_order(tree, findings.split_order)
-    sized = _sized(sequence.cut(leaves), after_pruning(findings, leaves))
-    model = replace(model, findings=sized.findings).with_provenance(cut_back=True)
-    model = model.with_pruned(sized.tree, sequence.kept(leaves))
+    tree, findings, *_ = _sized(sequence.cut(leaves), after_pruning(model.findings, leaves))
+    model = replace(model, findings=findings).with_pruned(tree, sequence.kept(leaves))
+    model = model.with_provenance(cut_back=True)
     # The size curve was measured for the most probable class.
     return model if model.output.is_argmax else rescored(model, None, model.output)
 

@@ -9,9 +9,8 @@ parameters   the settings that a model is grown with, and the values that each t
 provenance   how the model came about, and what fitting found out
 tasks        what differs between classification and regression
 criteria     the registry of split criteria
-ranking      how well the probabilities rank held-out rows: AUC and gains
 intervals    prediction intervals from held-out errors
 losses       the link, gradient and Hessian of a sum of trees
 survival     Nelson-Aalen, Kaplan-Meier and concordance
-scores       the expected score, and its confidence interval
+scores       the expected score, AUC and gains, with their confidence intervals
 """

@@ -10,8 +10,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.model.intervals import ErrorBands
 from plaintree.model.output import Matrix
-from plaintree.model.ranking import Ranking
-from plaintree.model.scores import SIMILAR_ROWS, Score
+from plaintree.model.scores import SIMILAR_ROWS, Ranking, Score
 from plaintree.model.survival import Baseline
 from plaintree.model.tasks import RARE_SHARE, Task
 

@@ -1,4 +1,4 @@
-"""The score to expect on new rows, and the 95% confidence intervals that go with it."""
+"""The score and the ranking to expect on new rows, with their 95% confidence intervals."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,9 @@ Z_95 = 1.959963984540054  # 95% of a normal distribution lies within this many d
 
 # The questions that a score can answer.
 SIMILAR_ROWS, LATER_ROWS, NEW_GROUPS = "similar rows", "later rows", "new groups"
+
+_BIN_WIDTH, _LARGEST_LOGIT = 0.05, 12.0  # in log-odds; a probability of one half is a bin's edge
+N_BINS = round(2 * _LARGEST_LOGIT / _BIN_WIDTH)
 
 
 class Score(NamedTuple):
@@ -61,3 +64,60 @@ def design_effect(influences: Floats, groups: Array | None, repeats: float) -> f
         return repeats
     by_group = np.bincount(groups, influences)
     return max(repeats, np.square(by_group).sum() / np.square(influences).sum())
+
+
+class Ranking(NamedTuple):
+    """A histogram of the predicted probability of the class of interest, in rising order.
+
+    The two tuples have an entry for each bin. They are empty in a copy that `prune` made.
+    """
+
+    positive: int  # the index of the class of interest
+    auc: Score
+    base_rate: float  # the share of the rows that are of that class
+    events: tuple[float, ...] = ()  # the weight of the rows that were of that class
+    others: tuple[float, ...] = ()
+
+    def captured(self, share: float = 0.1) -> float | None:
+        """The share of all events that lie in this share of the rows, highest probability first."""
+        rows = np.add(self.events, self.others)
+        return float(gains_curve(np.array(self.events), rows, share)) if self.events else None
+
+    def of_other_class(self) -> "Ranking":
+        """With two classes, the same ranking for the other one."""
+        counts = self.others[::-1], self.events[::-1]
+        return Ranking(1 - self.positive, self.auc, 1 - self.base_rate, *counts)
+
+
+def gains_curve(events: Array, rows: Array, shares: Floats | float) -> Floats:
+    """The share of all events in each top share of the rows, from counts in rising bins.
+
+    The rows of one bin are tied, and count pro rata.
+    """
+    found, seen = (np.append(0, counts[::-1].cumsum()) for counts in (events, rows))
+    return np.asarray(np.interp(shares, seen / seen[-1], found / found[-1]))
+
+
+def probability_bins(probabilities: Floats) -> Array:
+    """The bin of each probability. Bins are equally wide in log-odds, to suit rare events."""
+    with np.errstate(divide="ignore"):
+        logits = np.log(probabilities.clip(0, 1)) - np.log1p(-probabilities.clip(0, 1))
+    bins: Floats = np.ceil(logits / _BIN_WIDTH) + N_BINS // 2 - 1
+    return bins.clip(0, N_BINS - 1).astype(int)
+
+
+def auc_of(events: Array, others: Array) -> float:
+    """The area under the ROC curve, from (folds, bins) weights.
+
+    Only rows of the same fold are compared, since each fold's model has a scale of its own.
+    """
+    pairs = events.sum(axis=1) @ others.sum(axis=1)
+    return float((events * (others.cumsum(axis=1) - others / 2)).sum() / pairs) if pairs else 0.5
+
+
+def auc_score(auc: float, n_events: float, n_others: float, method: str) -> Score:
+    """An AUC with the 95% interval of Hanley and McNeil."""
+    above, below = auc / (2 - auc) - auc**2, 2 * auc**2 / (1 + auc) - auc**2
+    spread = auc * (1 - auc) + max(n_events - 1, 0) * above + max(n_others - 1, 0) * below
+    margin = Z_95 * float(np.sqrt(max(spread, 0) / (n_events * n_others)))
+    return Score("AUC", auc, max(auc - margin, 0.0), min(auc + margin, 1.0), 0.5, method)

@@ -238,9 +238,12 @@ class Regression(Task):
     def leaf_totals(
         self, tree: Tree, leaves: Array, targets: Array, weights: Floats, scale: Floats | float
     ) -> list[Floats]:
-        deviations = self.centred(targets, tree, scale)
-        parts = np.square(deviations).sum(axis=1), *deviations.T
+        parts = self._terms(self.centred(targets, tree, scale))
         return [np.asarray(np.bincount(leaves, weights * part, tree.n_leaves)) for part in parts]
+
+    def _terms(self, targets: Floats) -> tuple[Floats, ...]:
+        """The part of each row's loss that no prediction changes, and then each target."""
+        return np.square(targets).sum(axis=1), *targets.T
 
     def one_leaf_optimism(self, tree: Tree) -> float:
         return float(2 / tree.n_node_samples[0]) if tree.impurity[0] else 0.0
@@ -277,12 +280,8 @@ class Rate(Regression):
         errors = exposures * half_deviance(rates, predictions)
         return errors, exposures * half_deviance(rates, overall)
 
-    def leaf_totals(
-        self, tree: Tree, leaves: Array, targets: Array, weights: Floats, scale: Floats | float
-    ) -> list[Floats]:
-        """The part of the deviance that no prediction changes, and then the events."""
-        parts = targets[:, 0] * (np.log(targets[:, 0]) - 1), targets[:, 0]
-        return [np.asarray(np.bincount(leaves, weights * part, tree.n_leaves)) for part in parts]
+    def _terms(self, targets: Floats) -> tuple[Floats, ...]:
+        return targets[:, 0] * (np.log(targets[:, 0]) - 1), targets[:, 0]
 
     def centred(self, values: Floats, tree: Tree, scale: Floats | float) -> Floats:
         return values
