@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
+from typing import TYPE_CHECKING, Any, TextIO
 
 from plaintree.cli.terminal import notice
 from plaintree.errors import DataError, PlaintreeError
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from polars import DataFrame
 
     from plaintree.model.model import Model
-FileOptions: TypeAlias = dict[str, Any]  # keywords of `read_table`
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".jsonl", ".arff")
 
@@ -25,22 +24,36 @@ def bare_model(path: str) -> "Model":
     return load(path)[0]
 
 
-def read_rows(model: "Model", file: str, reading: FileOptions) -> "DataFrame":
-    """If `reading` names a `target`, that column is also given the name that it had in training."""
-    from plaintree.table.files import read_file
+class FileOptions(dict[str, Any]):
+    """The keywords of `read_table` that the user gave. Its methods read a file for a model."""
 
-    table = read_file(file, schema=model.schema, **reading)
-    notice(*table.notes)
-    answers = {model.schema.outputs[0].name: table.frame[table.target]} if table.target else {}
-    return table.frame.with_columns(**answers)
+    def rows(self, model: "Model", file: str, target: str | None = None) -> "DataFrame":
+        """The column `target` is also given the name that it had in training."""
+        from plaintree.table.files import read_file
 
+        table = read_file(file, schema=model.schema, target=target, **self)
+        notice(*table.notes)
+        answers = {model.schema.outputs[0].name: table.frame[table.target]} if table.target else {}
+        return table.frame.with_columns(**answers)
 
-def labelled_rows(
-    model: "Model", file: str, target: str | None, reading: FileOptions
-) -> "DataFrame":
-    """The rows of a file that have a target."""
-    name = model.schema.outputs[0].name
-    return with_answers(read_rows(model, file, reading | {"target": target or name}), name, file)
+    def labelled(self, model: "Model", file: str, target: str | None) -> "DataFrame":
+        """The rows that have a target."""
+        name = model.schema.outputs[0].name
+        return with_answers(self.rows(model, file, target or name), name, file)
+
+    def row(self, model: "Model", file: str, number: int) -> "DataFrame":
+        """`number` counts from 1, below the header."""
+        from plaintree.table.files import read_batches
+
+        if number < 1:
+            raise PlaintreeError("--row counts from 1, the first row below the header.")
+        before = 0
+        for _, batch in read_batches(file, model.schema, **self):
+            notice(*batch.notes)
+            if number <= before + batch.frame.height:
+                return batch.frame.slice(number - before - 1, 1)
+            before += batch.frame.height
+        raise DataError(f"There is no row {number:,} in {file}: its rows are 1 to {before:,}.")
 
 
 def with_answers(frame: "DataFrame", target: str, file: str) -> "DataFrame":
@@ -52,21 +65,6 @@ def with_answers(frame: "DataFrame", target: str, file: str) -> "DataFrame":
     if left_out := frame.height - labelled.height:
         notice(f"Left out {left_out:,} of {frame.height:,} rows, which have no {target!r}.")
     return labelled
-
-
-def one_row(model: "Model", file: str, number: int, reading: FileOptions) -> "DataFrame":
-    """Row `number` of a file, counting from 1 below the header."""
-    from plaintree.table.files import read_batches
-
-    if number < 1:
-        raise PlaintreeError("--row counts from 1, the first row below the header.")
-    before = 0
-    for _, batch in read_batches(file, model.schema, **reading):
-        notice(*batch.notes)
-        if number <= before + batch.frame.height:
-            return batch.frame.slice(number - before - 1, 1)
-        before += batch.frame.height
-    raise DataError(f"There is no row {number:,} in {file}: its rows are 1 to {before:,}.")
 
 
 def check_output(

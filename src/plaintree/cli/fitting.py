@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 from typer import Option
 
 import plaintree
-from plaintree.cli.files import FileOptions, check_output, labelled_rows, with_answers
+from plaintree.cli.files import FileOptions, check_output, with_answers
 from plaintree.cli.options import MODEL, TABLE, option, output_option, refuse, typed
 from plaintree.cli.terminal import notice, say
 from plaintree.errors import ParameterError, PlaintreeError
@@ -126,7 +126,7 @@ def work(
     if model:
         refuse(columns | settings, "is for growing a tree, not with --model.")
         fitted = plaintree.load(model)
-        rows = labelled_rows(fitted.model_, file, target, reading)
+        rows = reading.labelled(fitted.model_, file, target)
     elif target:
         from plaintree.table.files import read_file
 
@@ -170,7 +170,7 @@ def edit(
         fitted = plaintree.load(model)
         if fitted.model_.task.is_rate:
             raise PlaintreeError("The editor takes no model with --exposure or --event.")
-        whole = labelled_rows(fitted.model_, file, target, reading)
+        whole = reading.labelled(fitted.model_, file, target)
         options = {"target": fitted.model_.schema.outputs[0].name} | shared
         score = fitted.expected_score_
         if score and score.column in whole and not (time or groups):  # test as it was tested

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from typer import Argument, Option, Typer
 from typer.core import TyperCommand
 
+from plaintree.cli.files import FileOptions
 from plaintree.errors import PlaintreeError
 
 
@@ -83,7 +84,7 @@ def add_command(app: Typer, command: Callable[..., None]) -> None:
     @wraps(command)
     def with_options(**given: Any) -> None:
         reading = typed(**{name: given.pop(name) for name in _READING_OPTIONS})
-        command(reading, **given)
+        command(FileOptions(reading), **given)
 
     parameters += _READING_OPTIONS.values()
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

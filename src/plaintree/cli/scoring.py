@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 import plaintree
 from plaintree import progress
 from plaintree.atomic import replacing
-from plaintree.cli.files import FileOptions, bare_model, check_output, labelled_rows, read_rows
+from plaintree.cli.files import FileOptions, bare_model, check_output
 from plaintree.cli.options import MODEL, TABLE, TARGET, option, output_option
 from plaintree.cli.terminal import emit, notice, say
 from plaintree.errors import PlaintreeError
@@ -85,7 +85,7 @@ def evaluate(
     from plaintree.views.evaluation import Evaluation
 
     fitted = bare_model(model)
-    rows = read_answered(fitted, labelled_rows(fitted, file, target, reading))
+    rows = read_answered(fitted, reading.labelled(fitted, file, target))
     say(result := Evaluation(fitted, rows.table, rows.targets))
     for path, draw in (gains, result.plot_gains), (calibration, result.plot_calibration):
         if path:
@@ -105,7 +105,7 @@ def segments(
     from plaintree.views.evaluation import segments, segments_table
 
     fitted = bare_model(model)
-    rows = read_answered(fitted, labelled_rows(fitted, file, target, reading)) if file else None
+    rows = read_answered(fitted, reading.labelled(fitted, file, target)) if file else None
     say("\n\n".join(map(str, segments_table(fitted, segments(fitted, rows)))))
 
 
@@ -116,7 +116,7 @@ def check(
     from plaintree.views.evaluation import Drift
 
     fitted = bare_model(model)
-    say(result := Drift(fitted, read_rows(fitted, file, reading | {"target": target})))
+    say(result := Drift(fitted, reading.rows(fitted, file, target)))
     if not result.ok:
         raise Exit(3)
 

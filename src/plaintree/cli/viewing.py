@@ -6,14 +6,7 @@ from typing import Literal
 from typer import Option
 
 import plaintree
-from plaintree.cli.files import (
-    FileOptions,
-    bare_model,
-    check_output,
-    labelled_rows,
-    one_row,
-    read_rows,
-)
+from plaintree.cli.files import FileOptions, bare_model, check_output
 from plaintree.cli.options import MODEL, TABLE, TARGET, flag, option, output_option, refuse, typed
 from plaintree.cli.terminal import notice, say
 from plaintree.errors import PlaintreeError
@@ -59,7 +52,7 @@ def explain(
 ) -> None:
     """Say why a row gets its answer."""
     fitted = plaintree.load(model)
-    case = one_row(fitted.model_, file, row, reading)
+    case = reading.row(fitted.model_, file, row)
     results: list[object] = [fitted.explain(case)]
     if what_if or to is not None or fixed:
         wanted: str | float | None = to
@@ -108,7 +101,7 @@ def plot(
 
     fitted = bare_model(model)  # an estimator takes as long to import as the picture to draw
     if effect:
-        table = read_features(fitted, read_rows(fitted, data, reading)) if data else None
+        table = read_features(fitted, reading.rows(fitted, data)) if data else None
         finish(charts.effect(fitted, effect, table), output)
     elif chart == "importances":
         finish(charts.importances(fitted, None), output)
@@ -119,7 +112,7 @@ def plot(
         refuse(looks | typed(data=data), _NOT_FOR_A_SUM)
         finish(plot_scorecard(fitted, title, None), output)
     else:
-        case = one_row(fitted, data, 1 if row is None else row, reading) if data else None
+        case = reading.row(fitted, data, 1 if row is None else row) if data else None
         plot_tree(fitted, PlotOptions(**looks), output, case)
     notice(f"Wrote {output}.")
 
@@ -134,5 +127,5 @@ def report(
     """Write one self-contained web page about a model."""
     check_output(output, model, file)
     fitted = plaintree.load(model)
-    fitted.report(labelled_rows(fitted.model_, file, target, reading), path=output)
+    fitted.report(reading.labelled(fitted.model_, file, target), path=output)
     notice(f"Wrote {output}.")

@@ -1,5 +1,6 @@
 """A tree as text: an outline with a line for each node, or a rule for each leaf."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -132,10 +133,8 @@ class Rule(NamedTuple):
         """The conditions on one line."""
         if len(self.conditions) < 2:
             return "".join(self.conditions) or "always"
-        return " and ".join(
-            f"({text})" if "or " in text or ", " in text or " and " in text else text
-            for text in self.conditions
-        )
+        is_compound = re.compile("or |, | and ").search
+        return " and ".join(f"({text})" if is_compound(text) else text for text in self.conditions)
 
 
 class Rules(Printable, list[Rule]):

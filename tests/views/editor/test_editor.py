@@ -13,7 +13,7 @@ import plaintree
 from plaintree.cli import run
 from plaintree.learn.labelled import read_labelled
 from plaintree.views.editor import server
-from plaintree.views.editor.panel import choice, node_panel
+from plaintree.views.editor.session import choice, node_panel
 
 
 def repeated(session):

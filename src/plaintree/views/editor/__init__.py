@@ -1,1 +1,1 @@
-"""The page of `plaintree edit`: the edits (`session`), a node in words (`panel`), the `server`."""
+"""The page of `plaintree edit`: the `session` that it shows, and its `server`."""

@@ -12,8 +12,7 @@ from flask import Flask, Response, abort, request
 from werkzeug.serving import make_server
 
 from plaintree.errors import PlaintreeError
-from plaintree.views.editor.panel import choice, node_panel
-from plaintree.views.editor.session import Session
+from plaintree.views.editor.session import Session, choice, node_panel
 from plaintree.views.nodes import target_names
 from plaintree.views.report.page import TEMPLATES
 

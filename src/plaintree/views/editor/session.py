@@ -1,19 +1,31 @@
-"""A tree being edited: its rows, its history, and what the page shows of them."""
+"""A tree being edited: its rows and history, and what the page shows of it and of one node."""
 
+import math
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any, NamedTuple
 from warnings import catch_warnings
 
+import numpy as np
+
+from plaintree.arrays import Floats
 from plaintree.errors import PlaintreeError, PlaintreeWarning
 from plaintree.inspect.drift import overlap
+from plaintree.inspect.effects import profile
 from plaintree.inspect.evaluation import ClassResults, NumberResults, evaluate
 from plaintree.inspect.resampling import with_values_from
 from plaintree.learn import steering
 from plaintree.learn.labelled import Labelled, read_answered, with_all_columns
+from plaintree.learn.steering import TrainingRows, best_splits
+from plaintree.model.conditions import Interval, Split
+from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Model
 from plaintree.phrases import counted
+from plaintree.table.schema import Column, Kind
 from plaintree.table.sources import Source
-from plaintree.views.numerals import fine_percent, rounded
+from plaintree.views import wording
+from plaintree.views.nodes import node_texts
+from plaintree.views.numerals import fine_percent, in_decimals, rounded, threshold
 from plaintree.views.picture.diagram import MAX_LEAVES, Diagram, PlotOptions
 from plaintree.views.report.explorer import tree_data
 
@@ -21,6 +33,7 @@ Parts = tuple[Source, Source, str]  # as `plaintree.hold_out` returns them
 
 _FIRST_LEAVES = 50
 _FIRST_VIEW = PlotOptions(_FIRST_LEAVES)
+_CHARTS, _BARS, _STOPS = 30, 12, 100
 
 
 class Revision(NamedTuple):
@@ -45,13 +58,13 @@ class Session:
         training, held_out, self._holds_for = parts
         self.output, self._save, self.preamble = output, save, list[str]()
         reader, _ = with_all_columns(model, training if whole is None else whole)
-        self.rows = steering.TrainingRows.read(reader, training)
+        self.rows = TrainingRows.read(reader, training)
         self._training = self.rows.labelled
         with catch_warnings(action="ignore", category=PlaintreeWarning):  # of new levels
             self._held_out = read_answered(reader, held_out) if held_out.n_rows else None
         self.saw_held_out = whole is not None and overlap(model, self._training, 1) != "same"
         if self.saw_held_out:
-            self.rows = steering.TrainingRows.read(reader, whole)
+            self.rows = TrainingRows.read(reader, whole)
         self._history = [self._revision(model, [])]
         self._position, self._saved = 0, model
         self.version = 0  # counts every change, so that a stale page can be told
@@ -165,3 +178,97 @@ def _scores(model: Model, rows: Labelled) -> dict[str, str]:
     auc = "-" if result.auc is None else f"{result.auc:.3f}"
     cost = {"cost per row": rounded(result.cost, 3)} if model.output.costs else {}
     return {"accuracy": fine_percent(result.accuracy), "AUC": auc, **cost}
+
+
+def node_panel(model: Model, rows: TrainingRows, node: int) -> dict[str, Any]:
+    tree, text, (table, targets, _) = model.tree, node_texts(model)[0], rows.labelled
+    tree.check_node(node)
+    sample, read = rows.at(tree, rows.leaves(model), node), table.column_reader()
+    outcomes, subject = targets[sample.rows, 0], f"mean {text.name}"
+    if model.task.has_classes:
+        outcomes = outcomes == text.rated[node]
+        subject = f"share of {text.class_nouns[text.rated[node]]}"
+
+    def bars(index: int, most: int | None) -> list[dict[str, Any]]:
+        column, found = _column(rows, index), []
+        cells = read(index)[sample.rows]
+        for low, high, count, mean in profile(cells, outcomes, sample.weights, column, most):
+            name = " to ".join(dict.fromkeys(wording.cell(column, end) for end in (low, high)))
+            words = f"{name}: {text.figure(mean)} in {counted(count, 'row')}"
+            found.append({"cell": None if math.isnan(low) else low, "mean": mean, "words": words})
+        return found
+
+    def described(split: Split, gain: float) -> dict[str, Any]:
+        column = _column(rows, split.column)
+        sides = (side._replace(missing=side.missing and column.has_missing) for side in split)
+        words = min((wording.brief(column, side, True, 4) for side in sides), key=len)
+        if isinstance(split.left, Interval) and split.left.high < math.inf:
+            near = float(rounded(split.left.high, 7).replace(",", ""))  # a midpoint can be long
+            left = split.left._replace(high=near) if column.kind is Kind.NUMBER else split.left
+            words = wording.brief(column, left, True)
+        gain_words = in_decimals(gain, tree.impurity[node])
+        return {"column": split.column, "words": words, "gain": gain, "gainWords": gain_words}
+
+    best = [described(split, gain) for gain, split in best_splits(model, rows, node)]
+    for each in best[:_CHARTS]:
+        each["bars"] = bars(each["column"], _BARS)
+    name, gain_name, _ = CRITERIA[model.criterion].words
+    impurity = in_decimals(tree.impurity[node], tree.impurity[node])
+    figures = f"{counted(text.rows[node], 'row')}, {text.observed(node)}, {name} {impurity}."
+    panel = {"figures": figures, "subject": subject, "gainName": gain_name, "best": best}
+    if tree.is_leaf[node]:
+        return panel
+    split, nodes = tree.split(node), [node, node + 1, tree.children_right[node]]
+    costs = tree.impurity[nodes] * tree.weighted_n_node_samples[nodes]
+    own = described(split, max(costs @ [1, -1, -1], 0) / tree.weighted_n_node_samples[node])
+    if (column := _column(rows, split.column)).is_nominal:
+        own["levels"] = bars(split.column, None)
+        for level in own["levels"]:
+            level["left"] = split.left.admits(math.nan if level["cell"] is None else level["cell"])
+    else:
+        own |= _slider(column, split, read(split.column)[sample.rows])
+    return panel | {"own": own}
+
+
+def _column(rows: TrainingRows, index: int) -> Column:
+    """With its levels and its range, which a saved model lacks for an unused column."""
+    levels = rows.labelled.table.columns[index].levels
+    return rows.problem.ranked.columns[index]._replace(levels=levels)
+
+
+def _slider(column: Column, split: Split, cells: Floats) -> dict[str, Any]:
+    """Some thresholds that leave rows on both sides, and which is nearest to the split's."""
+    values = np.unique(cells[~np.isnan(cells)])[:-1].astype(float)
+    stops = values[:: len(values) // _STOPS + 1]
+    position = max(int(split.goes_left(stops).sum()) - 1, 0)
+    texts = [_typed(column, stop) for stop in stops.tolist()]
+    at = "".join(texts[position : position + 1])
+    if isinstance(split.left, Interval) and split.left.high < math.inf and not column.ordered:
+        at = _typed(column, split.left.high)
+    return {"stops": texts, "position": position, "at": at}
+
+
+def _typed(column: Column, cut: float) -> str:
+    """A threshold as text that `choice` reads back."""
+    if column.ordered:
+        return str(column.levels[int(cut)])
+    if column.kind is Kind.DURATION:
+        minutes, microseconds = divmod(abs(math.floor(cut)), 60_000_000)
+        seconds = f"{microseconds / 1e6:09.6f}".rstrip("0").removesuffix(".")
+        return f"{'-' * (cut < 0)}{minutes // 60}:{minutes % 60:02}:{seconds}"
+    return threshold(column, cut).replace(",", "")
+
+
+def choice(
+    rows: TrainingRows, column: int, at: str | None = None, levels: Any = None
+) -> dict[str, Any]:
+    """The arguments of `split`, from the page's index of a column, text and codes of levels."""
+    found = _column(rows, column)
+    if levels is not None:
+        named = [None if code is None else found.levels[int(code)] for code in levels]
+        return {"column": found.name, "levels": named}
+    if at is not None and found.kind in (Kind.NUMBER, Kind.INTEGER, Kind.FLOAT32):
+        with suppress(ValueError):
+            if math.isfinite(number := float(at)):
+                return {"column": found.name, "at": int(number) if number.is_integer() else number}
+    return {"column": found.name} | ({} if at is None else {"at": at})

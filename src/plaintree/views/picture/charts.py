@@ -1,5 +1,6 @@
-"""Plain axes for every chart, and the charts of a model's columns, size and errors."""
+"""Plain axes for every chart, and the charts of a model's columns, size, errors and splits."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -25,6 +26,7 @@ from plaintree.views.picture.figure import POINTS_PER_PIXEL, Picture, finish, ho
 from plaintree.views.picture.typography import NBSP, Style, font_for, wrap
 from plaintree.views.summary import column_shares, importance_meaning, scope
 from plaintree.views.wording import cell, label, outcome_words, visible
+from plaintree.views.work.arithmetic import Arithmetic
 
 Bars = Sequence[tuple[str, float, str]]  # the name, length and caption of each
 
@@ -36,10 +38,17 @@ _MARGIN = 0.11  # inches
 _TITLE = Style(15, bold=True)
 _LABEL = Style(12.5)
 _MOST_BARS = 15
+_MOST_POINTS = 4000
+_MOST_GROUPINGS = 10
+_CURVES = {  # by whether missing values go left
+    None: ("each threshold", BLUE, "-"),
+    False: ("missing values on the high side", BLUE, "-"),
+    True: ("missing values on the low side", palette.CLASSES[2], "--"),
+}
 
 
 @contextmanager
-def chart(
+def _chart(
     ax: Axes | None, title: str, across: str, up: str = "", height: float = _HEIGHT
 ) -> Iterator[Axes]:
     """Plain axes with these labels: the user's, or those of a new picture.
@@ -102,16 +111,16 @@ def _add_legend(ax: Axes, labels: list[str]) -> None:
 
 @contextmanager
 def _rows_chart(ax: Axes | None, title: str, across: str, names: Sequence[str]) -> Iterator[Axes]:
-    """A `chart` with a named row for each of these, from the top down."""
+    """A `_chart` with a named row for each of these, from the top down."""
     names = [_lines(name, 280) for name in names]
     pitch = 10 + _LABEL.line_height * max(name.count("\n") + 1 for name in names)
-    with chart(ax, title, across, height=130 + pitch * len(names)) as ax:
+    with _chart(ax, title, across, height=130 + pitch * len(names)) as ax:
         ax.set_yticks(range(len(names)), names, **_font("".join(names)))
         ax.set_ylim(len(names) - 0.4, -0.6)
         yield ax
 
 
-def bars(ax: Axes | None, title: str, across: str, rows: Bars, marked: int | None = None) -> Axes:
+def _bars(ax: Axes | None, title: str, across: str, rows: Bars, marked: int | None = None) -> Axes:
     """The bar at `marked` stands out."""
     names, lengths, captions = zip(*rows, strict=True)
     with _rows_chart(ax, title, across, names) as ax:
@@ -133,7 +142,7 @@ def importances(model: Model, ax: Axes | None = None) -> Axes:
     if unused := len(model.schema.columns) - len(used):
         title += f" ({counted(unused, 'other')} unused)"
     labelled = [(name, share, percent(share)) for name, share in rows]
-    ax = bars(ax, title, importance_meaning(model), labelled)
+    ax = _bars(ax, title, importance_meaning(model), labelled)
     ax.xaxis.set_major_formatter(_percentage)
     return ax
 
@@ -145,14 +154,14 @@ def size_curve(findings: Findings, leaves: int, ax: Axes | None = None) -> Axes:
     sizes, scores, errors = np.array([size[:3] for size in findings.size_curve]).T
     metric = visible(findings.score.metric)
     title = f"How trees of each size score on {scope(findings.score)}"
-    with chart(ax, title, "leaves", f"{metric}, held out") as ax:
+    with _chart(ax, title, "leaves", f"{metric}, held out") as ax:
         band, low, high = palette.tint(BLUE, 0.18), scores - errors, scores + errors
         ax.fill_between(sizes, low, high, color=band, lw=0, label="± 1 standard error")
         ax.plot(sizes, scores, color=BLUE, marker="o" if len(sizes) < 40 else "", ms=3)
         name = f"this tree: {counted(leaves, 'leaf', 'leaves')}"
         ax.axvline(leaves, color=palette.INK, lw=1, ls="--", label=name)
         if leaves <= sizes.max():
-            mark(ax, leaves, np.interp(leaves, sizes, scores))
+            _mark(ax, leaves, np.interp(leaves, sizes, scores))
         if (most := max(leaves, sizes.max())) > 20:
             ax.set_xscale("log")
             ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 5000 else (1,)))
@@ -190,8 +199,8 @@ def effect(model: Model, name: str | int, table: Table | None, ax: Axes | None =
                 ax.plot(means[order, part], range(len(order)), marker, c=colour, label=series[part])
             _label_ticks(ax.xaxis, as_shares=model.task.has_classes)
         return ax
-    with chart(ax, title, name, scale) as ax:
-        edges = column_axis(ax, column, grid)
+    with _chart(ax, title, name, scale) as ax:
+        edges = _column_axis(ax, column, grid)
         for (part, text), colour in zip(series.items(), palette.CLASSES, strict=False):
             steps = means[: len(edges) - 1, part]
             ax.stairs(steps, edges, baseline=None, ec=colour, lw=2, label=text)
@@ -210,10 +219,10 @@ def gains(model: Model, result: TargetResults, path: Any, ax: Axes | None) -> Fi
     shares, (top, captured, _) = np.linspace(0, 1, 101), result.gains.row(0)
     title = f"The top {percent(top)} of rows{by} hold {percent(captured)} of the {whole}"
     across = f"rows{by}, from the highest predicted {estimate}"
-    with chart(ax, title, across, f"share of the {whole}") as ax:
+    with _chart(ax, title, across, f"share of the {whole}") as ax:
         ax.plot(shares, result.captured(shares), color=BLUE, lw=2, label="this model")
         ax.plot([0, 1], [0, 1], color=palette.MUTED, lw=1, ls="--", label="rows in random order")
-        mark(ax, top, captured)
+        _mark(ax, top, captured)
         _label_ticks(ax.xaxis, ax.yaxis, as_shares=True)
     return finish(ax, path)
 
@@ -223,7 +232,7 @@ def calibration(model: Model, result: TargetResults, path: Any, ax: Axes | None)
     estimate = outcome_words(model)[0]
     _, predicted, actual = points = result.calibration.to_numpy().T
     title, ends = "What was predicted, and what happened", [points[1:].min(), points[1:].max()]
-    with chart(ax, title, f"predicted {estimate}", f"actual {estimate}") as ax:
+    with _chart(ax, title, f"predicted {estimate}", f"actual {estimate}") as ax:
         ax.plot(ends, ends, color=palette.MUTED, lw=1, ls="--", label="exactly as predicted")
         ax.plot(predicted, actual, "o", color=BLUE, label="a group of rows")
         _label_ticks(ax.xaxis, ax.yaxis, as_shares=isinstance(result, ClassResults))
@@ -234,7 +243,7 @@ def residual_charts(name: str, result: NumberResults) -> Iterator[Axes]:
     """A histogram of the residuals and, given rows enough, their range at each prediction."""
     counts, edges = result.residual_histogram()
     across = f"actual − predicted {name} (the outer bars hold all beyond them)"
-    with chart(narrow_axes(), "How far off the predictions are", across, "rows") as ax:
+    with _chart(narrow_axes(), "How far off the predictions are", across, "rows") as ax:
         ax.bar(edges[:-1], counts, np.diff(edges), align="edge", fc=BLUE, ec=palette.PAPER, lw=0.5)
         _label_ticks(ax.xaxis, ax.yaxis)
         ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
@@ -242,7 +251,7 @@ def residual_charts(name: str, result: NumberResults) -> Iterator[Axes]:
     centres, low, middle, high = result.residuals_by_prediction().T
     if len(centres) > 1:
         title = "Where they are off"
-        with chart(narrow_axes(), title, f"predicted {name}", "actual − predicted") as ax:
+        with _chart(narrow_axes(), title, f"predicted {name}", "actual − predicted") as ax:
             ax.axhline(0, color=palette.INK, lw=1)
             ax.vlines(centres, low, high, palette.tint(BLUE, 0.35), lw=5, label="8 rows in 10")
             ax.plot(centres, middle, "o", color=BLUE, ms=5, label="the median of a group of rows")
@@ -262,7 +271,7 @@ def _label_ticks(*axes: Axis, as_shares: bool = False) -> None:
         axis.set_major_formatter(_percentage if as_shares else lambda value, _: rounded(value, 12))
 
 
-def column_axis(ax: Axes, column: Column, cells: Any) -> Any:
+def _column_axis(ax: Axes, column: Column, cells: Any) -> Any:
     """Set the horizontal ticks in a column's units. Returns the places of these cells there."""
     if column.kind in (Kind.DATE, Kind.DATETIME):
         return np.asarray(cells).astype(np.int64).astype("datetime64[us]")
@@ -273,5 +282,52 @@ def column_axis(ax: Axes, column: Column, cells: Any) -> Any:
     return cells
 
 
-def mark(ax: Axes, x: Any, y: float, label: str = "") -> None:
+def _mark(ax: Axes, x: Any, y: float, label: str = "") -> None:
     ax.plot(x, y, "o", ms=9, color=GOLD, markeredgecolor=palette.INK, label=label, zorder=3)
+
+
+def cuts(sums: Arithmetic, index: int | None, path: Any, ax: Axes | None) -> Figure:
+    """Chart the column at `index`, or else the column that the node splits on."""
+    rows, node = sums.rows, sums.rows.node
+    if index is None:
+        if rows.split is None:
+            raise PlaintreeError(f"Node {node} is a leaf. Name a `column` in `show_work` to plot.")
+        index = rows.split.column
+    column = rows.model.schema.columns[index]
+    found, name = rows.candidates(index, with_totals=False), visible(column.name)
+    if not len(found):
+        alike = f"The rows of node {node} do not differ in {name}."
+        raise PlaintreeError(f"{alike} Plot another column.")
+    impurities, measure = found.sides.weighted, f"weighted {sums.impurity_name}"
+    best = int(impurities.argmin()) if found.chosen is None else found.chosen
+    verdict = "lowest" if found.chosen is None else "chosen"
+    title = f"Splitting node {node} on {name}: lower is better"
+    if column.is_categorical:
+        lowest = np.argsort(impurities, kind="stable")[:_MOST_GROUPINGS].tolist()
+        shown = list(dict.fromkeys([*lowest, best]))
+        labelled = []
+        for each in shown:
+            grouping = sums.side(found.cut(each), 0).removeprefix(f"{name} is ")
+            caption = sums.decimal(impurities[each]) + f", {verdict}" * (each == best)
+            labelled.append((grouping, impurities[each], caption))
+        labelled.append(("no split", rows.impurity, sums.decimal(rows.impurity)))
+        return finish(_bars(ax, title, measure, labelled, shown.index(best)), path)
+
+    with _chart(ax, title, f"threshold on {name}" + f"{NBSP}(UTC)" * column.zoned, measure) as ax:
+        ax.axhline(rows.impurity, color=palette.MUTED, lw=1, ls=":", label="no split")
+        step = len(found) // _MOST_POINTS | 1  # odd, since the routes of missing values alternate
+        sample = {*range(0, len(found), step), best, len(found) - 1}
+        spelled = [(found.cut(each), impurities[each]) for each in sample]
+        for side, (text, colour, dashes) in _CURVES.items():
+            points = [(cut.threshold, at) for cut, at in spelled if cut.missing_left is side]
+            if points := sorted(point for point in points if point[0] < math.inf):
+                places, values = zip(*points, strict=True)
+                looks = dashes + "o" * (len(points) < 60)
+                ax.plot(_column_axis(ax, column, places), values, looks, c=colour, ms=4, label=text)
+        cut = found.cut(best)
+        caption = f"{verdict}: {sums.side(cut, 0)}, at {sums.decimal(impurities[best])}"
+        if cut.threshold < math.inf:
+            _mark(ax, _column_axis(ax, column, cut.threshold), impurities[best], caption)
+        else:
+            ax.axhline(impurities[best], color=GOLD, lw=2, label=caption)
+    return finish(ax, path)

@@ -1,5 +1,6 @@
 """Gather the report's parts, and fill in the page."""
 
+import math
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -19,26 +20,27 @@ from plaintree.arrays import Array
 from plaintree.atomic import replacing
 from plaintree.errors import DataError, PlaintreeError
 from plaintree.inspect.drift import overlap
-from plaintree.inspect.evaluation import NumberResults
+from plaintree.inspect.evaluation import NumberResults, expected_cost, leads_with_auc
 from plaintree.inspect.resampling import FOREST_SIZE, SplitAudit, Stability, compare, small_tree
 from plaintree.learn.labelled import Labelled
 from plaintree.learn.sizing import cut_back
+from plaintree.model.conditions import Condition, Interval
 from plaintree.model.model import Model
 from plaintree.phrases import counted
+from plaintree.table.schema import Column, Kind
 from plaintree.threads import thread_count
 from plaintree.views import summary
 from plaintree.views.display import Grid
 from plaintree.views.evaluation import Evaluation, segments, segments_table
 from plaintree.views.nodes import EventText, node_texts, output_index, target_names
-from plaintree.views.numerals import number, percent, threshold
+from plaintree.views.numerals import number, percent, rounded, threshold
 from plaintree.views.picture import charts
 from plaintree.views.picture.diagram import MAX_LEAVES, Diagram, PlotOptions, split_text
 from plaintree.views.picture.scorecard import plot_scorecard
 from plaintree.views.picture.tree import plot_tree
-from plaintree.views.report import overview
 from plaintree.views.report.explorer import explorer_data
 from plaintree.views.text import Rules, default_route
-from plaintree.views.wording import class_labels, visible
+from plaintree.views.wording import MISSING, brief, class_labels, class_noun, visible
 
 _MOST_RULES = 1000
 _MOST_GROUPS = 12  # a larger tree's groups and segments are those of its best subtree
@@ -54,6 +56,7 @@ TEMPLATES = jinja2.Environment(
 )
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 TEMPLATES.filters |= {"figures": summary.Figures, "percent": percent, "counted": counted}
+_GROUPS = 3  # named on the first screen, at each end
 
 
 class Report:
@@ -107,8 +110,8 @@ def write_report(
         "small": small,
         "summary": summary.Sentences(model),
         "beats_guessing": summary.beats_guessing(model),
-        "tiles": list(overview.tiles(model)),
-        "groups": overview.groups(grouped),
+        "tiles": list(_tiles(model)),
+        "groups": _groups(grouped),
         "importances": summary.column_shares(model),
         "importance_meaning": summary.importance_meaning(model),
         "rows": counted(given.table.n_rows, "row"),
@@ -195,3 +198,75 @@ def _inline(figure: Any) -> Markup:
     """The figure as inline SVG. It needs no XML namespaces there, so the page holds no URL."""
     opening, rest = figure._repr_svg_().split(">", 1)
     return Markup(re.sub(r' xmlns(:\w+)?="[^"]*"', "", opening) + ">" + rest)
+
+
+def _tiles(model: Model) -> Iterator[tuple[str, str, str]]:
+    """Each held-out figure, the most useful first, with its meaning and what guessing gets."""
+    score, ranking, costs = model.findings.score, model.findings.ranking, expected_cost(model)
+    if not score:
+        return
+    names, words = class_labels(model.schema.outputs[0]), summary.Figures(score)
+    if costs:
+        constant = f"Always saying {names[costs[2]]} costs {rounded(costs[1], 3)}."
+        yield rounded(costs[0], 3), "is the average cost of its errors, per row", constant
+    guess = summary.guess(model)
+    against, share = f"{guess} gets {words.baseline}.", percent(max(score.value, 0))
+    if errors := summary.typical_errors(model):
+        yield errors[0], "is its typical error", f"{guess} is off by {errors[1]}."
+    elif score.metric == "R²":
+        yield share, "of the variation is explained", f"{guess} explains none."
+    elif score.metric == "D²":
+        yield share, "of a guess's error is removed (D²)", f"{guess} removes none."
+    elif score.metric == "concordance":
+        meaning = "of the time it picks, of two rows, the one whose event comes first"
+        yield percent(score.value), meaning, "Tossing a coin gets 50%."
+    elif score.metric != "accuracy":
+        yield words.value, f"is its {words.metric}", against
+    elif not (ranking and leads_with_auc(model)):
+        yield words.value, "of its answers are right", against
+    if ranking:
+        name = class_noun(names[ranking.positive])
+        if (captured := ranking.captured(0.1)) is not None:
+            meaning = f"of all {name} rows are found by checking its top 10%"
+            yield percent(captured), meaning, "Checking at random finds 10%."
+        meaning = f"of the time it picks the {name} row from a mixed pair"
+        yield percent(ranking.auc.value), meaning, "Tossing a coin gets 50%."
+
+
+def _groups(model: Model) -> dict[str, list[tuple[str, str, list[str]]]]:
+    """Under each heading, some leaves of a small tree: a figure, the rows and the conditions."""
+    tree, text = model.tree, node_texts(model)[0]
+    leaves = np.flatnonzero(tree.is_leaf)
+    if len(leaves) == 1 or tree.n_outputs > 1:
+        return {}
+    if model.task.has_classes and model.positive is None:
+        leaves = leaves[np.argsort(-(text.rows * text.rates)[leaves], kind="stable")]
+        firsts = np.unique(text.predicted[leaves], return_index=True)[1]
+        chosen = {"The main group for each answer": leaves[np.sort(firsts)][: 2 * _GROUPS]}
+    else:
+        values = text.rates if model.task.has_classes else text.means
+        subject = f"share of {text.class_nouns[text.rated[0]]}" if text.class_nouns else text.name
+        leaves = leaves[np.argsort(-values[leaves], kind="stable")]
+        half = np.clip(np.sum(values[leaves] > values[0]), len(leaves) // 2 or 1, _GROUPS)
+        chosen = {f"Highest {subject}": leaves[:half]}
+        chosen[f"Lowest {subject}"] = leaves[half:][::-1][:_GROUPS]
+    paths = {
+        node: [_in_words(model.schema.columns[index], each) for index, each in path.items()]
+        for node, _, path in tree.walk()
+    }
+    return {
+        heading: [(text.observed(n), counted(text.rows[n], "row"), paths[n]) for n in nodes]
+        for heading, nodes in chosen.items()
+    }
+
+
+def _in_words(column: Column, branch: Condition) -> str:
+    """`age is over 30 and up to 49`. Missing values are named only if training had some."""
+    name, words = visible(column.name), brief(column, branch, True, 4)
+    if isinstance(branch, Interval) and not words.startswith(f"{name} is "):
+        over = "after" if column.kind in (Kind.DATE, Kind.DATETIME) else "over"
+        ends = zip((over, "up to"), (branch.low, branch.high), strict=True)
+        bounds = [f"{word} {threshold(column, at)}" for word, at in ends if math.isfinite(at)]
+        words = f"{name} is {' and '.join(bounds)}"
+    takes_missing = branch.missing and column.has_missing and not words.endswith(MISSING)
+    return words + f" (or {MISSING})" * takes_missing

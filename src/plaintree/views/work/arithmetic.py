@@ -25,7 +25,7 @@ class Arithmetic:
     """Numbers to four decimals, with their exact fractions where those are small."""
 
     def __init__(self, rows: NodeRows) -> None:
-        self._model, self._rows, self._outputs = rows.model, rows, node_texts(rows.model)
+        self._model, self.rows, self._outputs = rows.model, rows, node_texts(rows.model)
         self.impurity_name, self.gain_name, self._formula = CRITERIA[rows.model.criterion].words
         self._is_weighted = bool((rows.weights != 1).any())
         self._values: dict[int, Floats] = {}  # the distinct ones of each float32 column
@@ -42,13 +42,13 @@ class Arithmetic:
             self._shown = list(range(len(self._parts)))
 
     def decimal(self, value: float) -> str:
-        return in_decimals(value, self._rows.impurity)
+        return in_decimals(value, self.rows.impurity)
 
     def result(self, value: float) -> str:
         """`0.4444`, and ` = 4/9` if the rows are few and it is that fraction but for rounding."""
-        if value < _LARGEST_DENOMINATOR and self._rows.table.n_rows <= _LARGEST_DENOMINATOR:
+        if value < _LARGEST_DENOMINATOR and self.rows.table.n_rows <= _LARGEST_DENOMINATOR:
             near = Fraction(value).limit_denominator(_LARGEST_DENOMINATOR)
-            if near.denominator > 1 and abs(near - value) <= 1e-13 * min(1, self._rows.impurity):
+            if near.denominator > 1 and abs(near - value) <= 1e-13 * min(1, self.rows.impurity):
                 return f"{self.decimal(value)} = {near}"
         return self.decimal(value)
 
@@ -76,7 +76,7 @@ class Arithmetic:
         if kind is not Kind.FLOAT32:
             return cut.threshold
         if (values := self._values.get(cut.column)) is None:
-            cells = self._rows.table.column_reader()(cut.column).astype(np.float32)
+            cells = self.rows.table.column_reader()(cut.column).astype(np.float32)
             values = self._values[cut.column] = np.unique(cells).astype(float)
         place = values.searchsorted(cut.threshold, "right")
         nears = (float(f"{cut.threshold:.{digits}g}") for digits in range(6, 10))
@@ -107,17 +107,17 @@ class Arithmetic:
 
     def in_full(self, candidate: Candidate) -> list[str]:
         """Each side's impurity, their weighted mean, and the gain."""
-        sides, whole, lines, terms = candidate.sides, _amount(self._rows.weight), [], []
+        sides, whole, lines, terms = candidate.sides, _amount(self.rows.weight), [], []
         for side, (rows, weight, impurity, totals) in enumerate(zip(*sides, strict=True)):
             words = self.side(candidate.cut, side, 10)
             lines.append(f"  {words}  ({self.make_up(rows, weight, totals)})")
             lines.append(f"    {self.impurity(impurity, weight, totals)}")
             terms.append(f"{_amount(weight)}/{whole} × {self.decimal(impurity)}")
         weighted = float(sides.weighted)
-        difference = f"{self.decimal(self._rows.impurity)} − {self.decimal(weighted)}"
+        difference = f"{self.decimal(self.rows.impurity)} − {self.decimal(weighted)}"
         printed = np.vectorize(lambda value: float(self.decimal(value).replace(",", "")))
         mean = float(sides._replace(impurities=printed(sides.impurities)).weighted)
-        gain = float(printed(self._rows.impurity) - printed(weighted))
+        gain = float(printed(self.rows.impurity) - printed(weighted))
         return [
             *lines,
             f"  weighted impurity = {' + '.join(terms)} = {self._checked(weighted, mean)}",

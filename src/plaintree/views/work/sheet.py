@@ -63,7 +63,7 @@ class Work(Printable):
         self.rows, self.impurity = len(reach), rows.impurity
         self._sums = Arithmetic(rows)
         self._mismatch = self._compare_with_training(leaves[reach])
-        self._verdict = Verdict(rows, not self._mismatch)
+        self._verdict = Verdict(self._sums, not self._mismatch)
         self._written: list[str | Grid] = []
 
     def to_frame(self) -> pl.DataFrame:
@@ -83,10 +83,9 @@ class Work(Printable):
 
         A category has its best groupings as bars. `path` and `ax` are as in the model's `plot`.
         """
-        from plaintree.views.picture.cuts import cuts_chart
-        from plaintree.views.picture.figure import finish
+        from plaintree.views.picture.charts import cuts
 
-        return finish(cuts_chart(self._rows, self._asked, ax), path)
+        return cuts(self._sums, self._asked, path, ax)
 
     def _frame_of(self, column: int) -> pl.DataFrame:
         found = self._rows.candidates(column, with_totals=True)
@@ -143,9 +142,8 @@ class Work(Printable):
 
     def _heading(self) -> Iterator[str]:
         rows, sums, columns = self._rows, self._sums, self._model.schema.columns
-        where = []
-        for index, (branch, _) in merged_path(self._model.tree, self.node).items():
-            where.append(wording.brief(columns[index], branch, not rows.has_missing(index), 4))
+        path = merged_path(self._model.tree, self.node)
+        where = (wording.brief(columns[i], path[i][0], not rows.has_missing(i), 4) for i in path)
         yield f"Node {self.node} ({'; '.join(where) or 'the root'})"
         yield f"  {sums.make_up(self.rows, rows.weight, rows.totals)}"
         yield f"  {sums.impurity(rows.impurity, rows.weight, rows.totals)}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from plaintree.engine.splitter.workspace import MOST_LEVELS_TRIED_IN_FULL
-from plaintree.inspect.candidates import Candidate, NodeRows
+from plaintree.inspect.candidates import Candidate
 from plaintree.model.provenance import Recipe
 from plaintree.phrases import counted
 from plaintree.table.schema import DISTINCT_CAP, Column
@@ -12,14 +12,15 @@ from plaintree.views.wording import visible
 from plaintree.views.work.arithmetic import Arithmetic
 
 _TIES_NAMED = 4
+_NOISE = "levels can be grouped to gain something even on noise, so"
 
 
 class Verdict:
     """Sentences on one node: ties, constraints, and why a higher gain may have lost."""
 
-    def __init__(self, rows: NodeRows, is_training_data: bool) -> None:
-        self.rows, self.is_training_data = rows, is_training_data
-        self.model, self.node, self.sums = rows.model, rows.node, Arithmetic(rows)
+    def __init__(self, sums: Arithmetic, is_training_data: bool) -> None:
+        self.sums, self.rows, self.is_training_data = sums, sums.rows, is_training_data
+        self.model, self.node = sums.rows.model, sums.rows.node
 
     def on_split(self, chosen: Candidate, leaders: list[Candidate], n_tied: int) -> Iterator[str]:
         """`leaders` hold every column's best, highest gain first, and some that tie `chosen`."""
@@ -107,10 +108,9 @@ class Verdict:
         if not self.is_training_data:
             return "The model chose on its training rows, and these differ."
         parameters, column, causes = self.rows.parameters, rival.cut.column, []
-        assert self.rows.split is not None
         if parameters.random_cuts:
             causes.append("With splitter='random', each column offered one cut, drawn at random.")
-        if parameters.max_features and column != self.rows.split.column:
+        if parameters.max_features and column != self.model.tree.feature[self.node]:
             causes.append(
                 f"Only {counted(parameters.max_features, 'column')}, drawn at random, competed "
                 "at this node (max_features)."
@@ -140,32 +140,25 @@ class Verdict:
 
     def _groups(self, column: int) -> int:
         """The grower discounts a column's gain for each level past two."""
-        is_nominal = self.model.schema.columns[column].is_nominal
-        return self.rows.count_levels(column) if is_nominal else 2
+        return self.rows.count_levels(column) if self.model.schema.columns[column].is_nominal else 2
 
     def _discount(self, column: int) -> str:
         """What held this column back, if its levels did."""
-        assert self.rows.split is not None
-        name, own = visible(self.model.schema.columns[column].name), self.rows.split.column
+        name = visible(self.model.schema.columns[column].name)
+        own = self.model.tree.feature[self.node]
         is_sized = self.model.provenance.recipe is Recipe.SIZED_TREE
         if self._pools(column) and is_sized and self.model.criterion == "squared_error":
             return (
-                f"Many levels can be grouped to gain something even on noise, so those of {name} "
-                "are put in one order for the whole tree, or left together if they differ little."
+                f"Many {_NOISE} those of {name} are put in one order for the whole tree, or left "
+                "together if they differ little."
             )
         if self._pools(column):
-            return (
-                f"Many levels can be grouped to gain something even on noise, so in {name} those "
-                "with too few rows to trust stay together"
-                + ", and the gain is discounted by what chance would give" * (column != own)
-                + "."
-            )
+            also = ", and the gain is discounted by what chance would give" * (column != own)
+            return f"Many {_NOISE} in {name} those with too few rows to trust stay together{also}."
         fewest = 2 if self._pools(own) else self._groups(own)
         if self.rows.parameters.discount_levels and (count := self._groups(column)) > fewest:
-            return (
-                f"{count:,} levels can be grouped to gain something even on noise, so the gain of "
-                f"{name} was discounted by what chance would give."
-            )
+            discount = f"the gain of {name} was discounted by what chance would give"
+            return f"{count:,} {_NOISE} {discount}."
         return ""
 
     def _tie_break(self, chosen: Candidate, rival: Candidate) -> str:
