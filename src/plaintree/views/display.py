@@ -94,8 +94,7 @@ class Text(str):
     def __str__(self) -> str:
         return printable(self)
 
-    def __repr__(self) -> str:
-        return str(self)
+    __repr__ = __str__
 
     def _repr_html_(self) -> str:
         return _FRAME.format(_OUTLINE.format(escape(self)))
@@ -104,4 +103,4 @@ class Text(str):
 class Code(Text):
     """The source of an export, in which no character may be replaced."""
 
-    __str__ = str.__str__
+    __str__ = __repr__ = str.__str__

@@ -17,17 +17,11 @@ from plaintree.model.scores import interval_of_share
 from plaintree.phrases import counted
 from plaintree.table.sources import open_source
 from plaintree.table.table import Table
+from plaintree.views import wording
 from plaintree.views.display import Grid, Printable
 from plaintree.views.numerals import fine_percent, percent, rounded
 from plaintree.views.text import Rules, default_route
-from plaintree.views.wording import (
-    cell,
-    class_labels,
-    class_noun,
-    condition,
-    outcome_words,
-    visible,
-)
+from plaintree.views.wording import class_labels, class_noun, outcome_words, visible
 
 _CLASSES_LISTED = 30
 _MISTAKES_LISTED = 10
@@ -256,10 +250,10 @@ class Drift(Printable):
         column = self._model.schema.columns[index]
         start = f"{visible(column.name)}: {percent(now)} of the rows"
         if branch is not None:
-            text = condition(column, branch, max_levels=3)
+            text = wording.condition(column, branch, max_levels=3)
             return f'{start} at one split have "{text}", against {percent(before)} in training.'
         if kind == "range":
-            ends = f"{cell(column, column.low)} to {cell(column, column.high)}"
+            ends = f"{wording.cell(column, column.low)} to {wording.cell(column, column.high)}"
             return f"{start} are outside the training range, {ends}."
         if kind == "unseen":
             return f"{start} have a category that training never saw."

@@ -53,8 +53,7 @@ class Explanation(Printable):
 
     def __init__(self, model: Model, case: Case) -> None:
         tree = model.tree
-        self._model, self._outputs = model, node_texts(model)
-        self.leaf = case.leaf
+        self._model, self._outputs, self.leaf = model, node_texts(model), case.leaf
         self.prediction = prediction_at(self._outputs, case.leaf)
         is_larger, path = larger_branches(tree), path_to(tree, case.leaf)
         self.steps = [_step(tree, case, branch, node, is_larger[node]) for node, branch in path]
@@ -78,11 +77,14 @@ class Explanation(Printable):
         yield wrapped(filter(None, [*notes, CHOSEN_LEGEND * any(marks)]))
 
 
+def _fact(case: Case, index: int) -> str:
+    return f"{visible(case.columns[index].name)} is {cell_of(case, index)}"
+
+
 def _step(tree: Tree, case: Case, branch: Condition, node: int, is_larger: bool) -> Step:
     index, rows = branch.column, int(tree.n_node_samples[node])
     column, cell = case.columns[index], case.cells[index]
-    fact = f"{visible(column.name)} is {cell_of(case, index)}"
-    exact = not is_of_type(column, cell)
+    fact, exact = _fact(case, index), not is_of_type(column, cell)
     condition = wording.condition(column, branch, max_levels=_MAX_LEVELS, exact=exact)
     brief = wording.brief(column, branch, True, _MAX_LEVELS)
     if isinstance(branch, Interval) and (exact or cell < column.low or cell > column.high):
@@ -133,10 +135,7 @@ class Reasons(Printable):
             if (cutoff := self._model.output.cutoff) is not None:
                 answer += f", against a cutoff of {in_words(cutoff)}"
         yield f"Predicted {visible(target.quantity)} is {answer}.\nThese columns moved it most:"
-        names = [
-            f"{visible(self._case.columns[index].name)} is {cell_of(self._case, index)}"
-            for index in self._order[:_COLUMNS_LISTED]
-        ]
+        names = [_fact(self._case, index) for index in self._order[:_COLUMNS_LISTED]]
         effects = list(self.contributions.values())
         if rest := effects[len(names) :]:
             effects[len(names) :] = [sum(rest)]
@@ -171,7 +170,7 @@ class WhatIf(Printable):
         case = case._replace(columns=columns)
         self._model, self._case = model, case
         self._fixed = column_indices(columns, [fixed] if isinstance(fixed, str | int) else fixed)
-        self._wish = "another answer" if to is None else f"the answer {wording.visible(to)}"
+        self._wish = "another answer" if to is None else f"the answer {visible(to)}"
         if model.is_sum:
             now = self._outcome(case.leaves)[0]
             wish = None if to is None else _wish(model.schema.outputs[0], now, to)
@@ -204,7 +203,7 @@ class WhatIf(Printable):
     def blocks(self) -> Iterator[str]:
         now = f"Predicted {self._outcome(self._case.leaves)[1]}."
         if not self:
-            names = [wording.visible(self._case.columns[index].name) for index in self._fixed]
+            names = [visible(self._case.columns[index].name) for index in self._fixed]
             limit = f" that leaves {listed(names, 'and')} alone" if names else ""
             yield f"{now} No change{limit} gives {self._wish}."
         elif not self._moves:
@@ -228,7 +227,7 @@ class WhatIf(Printable):
                 new = f"just above {threshold(column, branch.low)}"
         else:
             has_choice = wording.count_levels(column, branch) > 1
-        text = f"{wording.visible(column.name)}: from {wording.cell_of(self._case, index)} to {new}"
+        text = f"{visible(column.name)}: from {cell_of(self._case, index)} to {new}"
         if has_choice:
             text += f"\n    (it is enough that {wording.brief(column, branch, True, 5)})"
         return text
@@ -239,7 +238,7 @@ def _wanted(model: Model, leaf: int, to: Any) -> Array:
     predicted, targets = model.output.decide(model.tree.node_values), model.schema.outputs
     if to is None:
         return np.asarray((predicted != predicted[leaf]).any(axis=1))
-    names = [wording.visible(target.quantity) for target in targets]
+    names = [visible(target.quantity) for target in targets]
     wishes = to if targets[1:] else {names[0]: to}
     if not (isinstance(wishes, Mapping) and wishes and set(wishes) <= set(names)):
         raise PlaintreeError(f"With several targets, `to` is a dict with keys among {names}.")
@@ -258,7 +257,7 @@ def _wish(target: Target, now: Any, to: Any) -> Wish:
         for names in target.classes.tolist(), labels:
             if to in names:
                 return names.index(to), names.index(to)
-        name, choices = wording.visible(target.name), listed(labels)
+        name, choices = visible(target.name), listed(labels)
         raise PlaintreeError(f"`to` is {to!r}, which is no class of {name}. Choose {choices}.")
     if isinstance(to, Real):
         to = (to, None) if float(to) >= now else (None, to)

@@ -122,11 +122,6 @@ class Diagram:
         larger = f"the branch with more {more}"
         yield f"Missing values and new categories follow {larger}, unless a label names them.{tie}"
 
-    def branch(self, index: int) -> str:
-        """The words on the branch that leads to a node."""
-        parent = int(self.top.parents[index])
-        return self.splits[parent].branches[index != parent + 1] if index else ""
-
     def class_counts(self, index: int) -> str:
         """`6 Yes, 3 No` in a small tree, and otherwise nothing."""
         text, node = self.style.text, self.nodes[index]

@@ -32,9 +32,8 @@ def plot_scorecard(model: Model, title: str | None, ax: Axes | None) -> Axes:
     page = (width + _MARGIN) * (2 if 0 < first_right < len(trees) else 1) - _MARGIN
 
     parts = zip(card.parts, card.headers(card.parts), strict=True)
-    bases = (
-        f"{name} " * bool(card.parts[1:]) + card.figure(card.base[at], "") for at, name in parts
-    )
+    names = {at: f"{name} " * bool(card.parts[1:]) for at, name in parts}
+    bases = (name + card.figure(card.base[at], "") for at, name in names.items())
     rule, *routes = card.reading()
     heading = wrap(title or said.headline, _TITLE, page)
     heading = heading.above(wrap(" ".join(said.expectation), _MUTED, page))

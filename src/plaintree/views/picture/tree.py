@@ -137,8 +137,10 @@ class _Arrangement:
         return block
 
     def _branch_label(self, index: int) -> TextLines:
-        style = _BRANCH._replace(bold=bool(self._diagram.on_path[index]))
-        return wrap(self._diagram.branch(index), style, self._room_under(index))
+        diagram, parent = self._diagram, int(self._diagram.top.parents[index])
+        words = diagram.splits[parent].branches[index != parent + 1] if index else ""
+        style = _BRANCH._replace(bold=bool(diagram.on_path[index]))
+        return wrap(words, style, self._room_under(index))
 
     def _stack_up(self) -> list[Room]:
         """Questions of one depth stand in a row. A long label above a leaf may reach past it."""
