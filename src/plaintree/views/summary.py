@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from plaintree.inspect.evaluation import expected_cost, leads_with_auc, saves_cost
+from plaintree.learn.parameters import read_directions
 from plaintree.learn.sizing import cut_back
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Model
@@ -259,7 +260,20 @@ def guess(model: Model) -> str:
     return f"Always saying {_class_name(model, int(model.class_rows.argmax()))}"
 
 
+def _constraints(model: Model) -> Iterator[str]:
+    columns, subject, positive = model.schema.columns, "the prediction", model.positive
+    if (directions := read_directions(model.parameters.monotonic_cst, columns)) is None:
+        return
+    if positive is not None:
+        subject = f"the chance of {_class_name(model, positive)}"
+    for direction, verb in (1, "falls"), (-1, "rises"):
+        indices = np.flatnonzero(directions == (-direction if positive == 0 else direction))
+        if names := some(_name(columns[index].name) for index in indices):
+            yield f"By constraint, {subject} never {verb} with higher {names}."
+
+
 def _findings(model: Model) -> Iterator[str]:
+    yield from _constraints(model)
     if not model.is_forest:
         if len(used := column_shares(model)) > 1:
             names = [f"{_name(name)} {percent(share)}" for name, share in used[:3]]

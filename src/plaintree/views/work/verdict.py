@@ -145,7 +145,7 @@ class Verdict:
     def _discount(self, column: int) -> str:
         """What held this column back, if its levels did."""
         name = visible(self.model.schema.columns[column].name)
-        own = self.model.tree.feature[self.node]
+        own = int(self.model.tree.feature[self.node])
         is_sized = self.model.provenance.recipe is Recipe.SIZED_TREE
         if self._pools(column) and is_sized and self.model.criterion == "squared_error":
             return (
