@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from export.engines import connected, execute
 
-from plaintree import DataError, DecisionTreeClassifier, PlaintreeError, fit
+from plaintree import DataError, DecisionTreeClassifier, PlaintreeError, PlaintreeWarning, fit
 from plaintree.export import verify
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
@@ -118,3 +118,11 @@ def test_other_formats(model, writer, tmp_path):
     getattr(frame, f"write_{writer}")(path)
     for how in ("sql", "duckdb"), ("sql", "sqlite"), ("python",):
         assert model.verify(path, *how).ok
+
+
+@pytest.mark.parametrize("to", ["sql", "onnx", "python"])
+def test_an_unseen_level_is_warned_of_once(to):
+    model = DecisionTreeClassifier().fit({"x": ["a", "b"]}, [0, 1])
+    with pytest.warns(PlaintreeWarning, match="not seen") as seen:
+        assert model.verify({"x": ["a", "c"]}, to=to).ok
+    assert len(seen) == 1

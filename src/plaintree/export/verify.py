@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeAlias
+from warnings import catch_warnings
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ import polars as pl
 from plaintree import progress
 from plaintree.arrays import Array
 from plaintree.engine.predictor import predictor_of
-from plaintree.errors import DataError, PlaintreeError
+from plaintree.errors import DataError, PlaintreeError, PlaintreeWarning
 from plaintree.export.inputs import typed_columns
 from plaintree.export.onnx import onnx_inputs, to_onnx
 from plaintree.export.outputs import result_columns
@@ -95,7 +96,8 @@ def verify(
     data, file = _read_file(model, data, reading) if is_path(data) else (data, None)
     rows = conform(data, model.schema)
     progress.report(f"Running the export in {engine}")
-    with _reporting_failure(engine):
+    # Preparing the rows for the engine would repeat the warnings of `conform`.
+    with _reporting_failure(engine), catch_warnings(action="ignore", category=PlaintreeWarning):
         batches = [(rows, _IN_PROCESS[engine](model, data, file))] if rows.n_rows else []
     return _compare(model, engine, batches)
 
