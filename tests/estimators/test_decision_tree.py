@@ -281,3 +281,15 @@ def test_the_work_of_a_pruned_copy_says_why_a_node_is_a_leaf(leaves):
     work = model.show_work(rows[:, None], rows, node=leaves - 1)
     assert "is a leaf: the tree was pruned by `prune`." in str(work)
     assert str(model.summary()).count("cut back by `prune`") == 1
+
+
+def test_a_subclass_inherits_its_parents_own_init():
+    class Stump(DecisionTreeClassifier):
+        def __init__(self, criterion="entropy"):
+            super().__init__(criterion=criterion, max_depth=1)
+
+    class Named(Stump):
+        pass
+
+    assert Named().get_params() == {"criterion": "entropy"}
+    assert Named().fit([[1], [2], [3]], ["a", "b", "c"]).get_n_leaves() == 2

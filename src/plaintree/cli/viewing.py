@@ -102,11 +102,11 @@ def plot(
     fitted = bare_model(model)  # an estimator takes as long to import as the picture to draw
     if effect:
         table = read_features(fitted, reading.rows(fitted, data)) if data else None
-        finish(charts.effect(fitted, effect, table), output)
+        charts.effect(fitted, effect, table, output, None)
     elif chart == "importances":
-        finish(charts.importances(fitted, None), output)
+        charts.importances(fitted, output, None)
     elif chart == "sizes":
-        finish(charts.size_curve(fitted.findings, fitted.tree.n_leaves, None), output)
+        charts.size_curve(fitted.findings, fitted.tree.n_leaves, output, None)
     elif fitted.is_sum:
         looks.pop("title", None)
         refuse(looks | typed(data=data), _NOT_FOR_A_SUM)

@@ -14,6 +14,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import DataError, NoSizeCurveError, NotATreeError, PlaintreeError
 from plaintree.estimators.parameters import HasParameters
+from plaintree.export.model_file import saving
 from plaintree.learn.labelled import read_answered, read_features, read_labelled, with_all_columns
 from plaintree.model.intervals import coverage_of
 from plaintree.model.model import Model
@@ -346,9 +347,8 @@ class Estimator(HasParameters):
         >>> figure = model.plot_importances("importances.svg")
         """
         from plaintree.views.picture.charts import importances
-        from plaintree.views.picture.figure import finish
 
-        return finish(importances(self._model, ax), path)
+        return importances(self._model, path, ax)
 
     def plot_effect(
         self,
@@ -382,12 +382,11 @@ class Estimator(HasParameters):
         >>> figure = model.plot_effect("Age", "age.svg")
         """
         from plaintree.views.picture.charts import effect
-        from plaintree.views.picture.figure import finish
 
         if not isinstance(path, str | os.PathLike | None):
             raise PlaintreeError("The second argument is the picture's path. Pass rows as data=.")
         table = None if data is None else self._table(data)
-        return finish(effect(self._model, column, table, ax), path)
+        return effect(self._model, column, table, path, ax)
 
     def report(
         self,
@@ -458,9 +457,7 @@ class Estimator(HasParameters):
         >>> model = plaintree.fit("examples/emoji.csv", target="Emoji User")
         >>> model.save("model.json")
         """
-        from plaintree.export.model_file.saving import save
-
-        save(path, self._model, vars(self))
+        saving.save(path, self._model, vars(self))
 
     def to_sql(
         self,
@@ -675,16 +672,12 @@ class Estimator(HasParameters):
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain data, for skops and so MLflow: the model is the bytes of its file."""
-        from plaintree.export.model_file.saving import dumps
-
         state = dict(super().__getstate__())
-        return state | {"model_": dumps(self._model, state)} if "model_" in state else state
+        return state | {"model_": saving.dumps(self._model, state)} if "model_" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if isinstance(content := state.get("model_"), bytes):
-            from plaintree.export.model_file.saving import loads
-
-            state = state | {"model_": loads(content)}
+            state = state | {"model_": saving.loads(content)}
         super().__setstate__(state)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:

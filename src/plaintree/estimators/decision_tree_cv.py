@@ -83,9 +83,8 @@ class SizedTree(SelfSizing, SingleTree):
         >>> figure = model.plot_size_curve("sizes.svg")
         """
         from plaintree.views.picture.charts import size_curve
-        from plaintree.views.picture.figure import finish
 
-        return finish(size_curve(self._model.findings, self._model.tree.n_leaves, ax), path)
+        return size_curve(self._model.findings, self._model.tree.n_leaves, path, ax)
 
     @property
     def size_curve_(self) -> np.recarray[Any, Any]:

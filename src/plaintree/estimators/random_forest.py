@@ -20,6 +20,7 @@ from plaintree.estimators.mixins import Classifier, Regressor
 from plaintree.estimators.parameters import CartParameters
 from plaintree.estimators.public_tree import path_matrix
 from plaintree.estimators.single_tree import SingleTree
+from plaintree.inspect.case import Case
 from plaintree.model.model import Model
 from plaintree.model.provenance import Recipe
 from plaintree.table.sources import is_dask
@@ -112,7 +113,6 @@ class RandomForest(Estimator, CartParameters):
         >>> model.explain(plaintree.read_table("examples/penguins.csv")[0]).prediction
         'Adelie'
         """
-        from plaintree.inspect.case import Case
         from plaintree.views.explain import Reasons
 
         return Reasons(self._model, Case.of(self._model, row))

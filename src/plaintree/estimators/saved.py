@@ -9,16 +9,10 @@ from plaintree.estimators.random_forest import RandomForestClassifier, RandomFor
 from plaintree.estimators.tree_sum import TreeSumClassifier, TreeSumRegressor
 from plaintree.model.model import Model
 
-AnyEstimator: TypeAlias = (
-    DecisionTreeClassifierCV
-    | DecisionTreeRegressorCV
-    | DecisionTreeClassifier
-    | DecisionTreeRegressor
-    | RandomForestClassifier
-    | RandomForestRegressor
-    | TreeSumClassifier
-    | TreeSumRegressor
-)
+_Tree: TypeAlias = DecisionTreeClassifier | DecisionTreeRegressor
+_SizedTree: TypeAlias = DecisionTreeClassifierCV | DecisionTreeRegressorCV
+_Forest: TypeAlias = RandomForestClassifier | RandomForestRegressor
+AnyEstimator: TypeAlias = _SizedTree | _Tree | _Forest | TreeSumClassifier | TreeSumRegressor
 CLASSES: dict[str, type[AnyEstimator]] = {kind.__name__: kind for kind in get_args(AnyEstimator)}
 
 

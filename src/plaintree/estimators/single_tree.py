@@ -7,6 +7,7 @@ from plaintree.arrays import Array
 from plaintree.engine.predictor import predictor_of
 from plaintree.estimators.base import Destination, Estimator
 from plaintree.estimators.public_tree import PublicTree, path_matrix, public_tree
+from plaintree.inspect.case import Case
 from plaintree.learn.labelled import read_labelled, with_all_columns
 from plaintree.table.sources import is_dask
 from plaintree.views.display import Code
@@ -220,7 +221,6 @@ class SingleTree(Estimator):
         >>> model.explain(row).prediction
         'Yes'
         """
-        from plaintree.inspect.case import Case
         from plaintree.views.explain import Explanation
 
         return Explanation(self._model, Case.of(self._model, row))
@@ -256,7 +256,6 @@ class SingleTree(Estimator):
         >>> list(model.what_if(row, to="No").changes)
         ['Age']
         """
-        from plaintree.inspect.case import Case
         from plaintree.views.explain import WhatIf
 
         model, row = with_all_columns(self._model, row)

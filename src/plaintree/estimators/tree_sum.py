@@ -11,6 +11,7 @@ from plaintree.estimators.decision_tree_cv import SelfSizing
 from plaintree.estimators.mixins import Classifier, Regressor
 from plaintree.estimators.random_forest import RandomForest
 from plaintree.estimators.single_tree import SingleTree
+from plaintree.inspect.case import Case
 from plaintree.model.provenance import Recipe
 
 if TYPE_CHECKING:
@@ -65,7 +66,6 @@ class TreeSum(SelfSizing):
         >>> model.explain(plaintree.read_table("examples/penguins.csv")[1]).prediction
         'female'
         """
-        from plaintree.inspect.case import Case
         from plaintree.views.scorecard import Addition
 
         return Addition(self._model, Case.of(self._model, row))

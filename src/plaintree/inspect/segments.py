@@ -46,7 +46,7 @@ def band_segments(model: Model, given: Labelled | None) -> pl.DataFrame:
 def _value_name(model: Model) -> str:
     if model.schema.outputs[0].event:
         return "risk"
-    return "rate" if model.task.has_classes or model.task.is_rate else "mean"
+    return "mean" if model.task.has_amounts else "rate"
 
 
 def _ranked(frame: pl.DataFrame, model: Model) -> pl.DataFrame:

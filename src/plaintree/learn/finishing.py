@@ -33,6 +33,16 @@ _SHORT_DIGITS = 5  # a threshold with no more is left as it is
 _TYPES = {Kind.NUMBER: np.float64, Kind.FLOAT32: np.float32}  # views round the other kinds
 
 
+def summarised_again(model: Model, rows: Labelled) -> Model:
+    """An edited tree, with the counts and summaries that the fitted one had."""
+    model = with_class_rows(model, rows.reduce_rows)
+    if not model.findings.node_summaries:
+        return model
+    if model.task.is_rate:
+        return with_events(model, rows)
+    return with_quantiles(model.with_findings(node_summaries=()), rows.reduce_rows)
+
+
 def with_class_rows(model: Model, reduce_rows: RowReducer) -> Model:
     """Count the rows of each class, where weights or bootstrap samples hide that in the leaves."""
     if model.task.has_classes and model.is_ensemble:

@@ -142,7 +142,7 @@ class _Trials(NamedTuple):
             held_out = held_out._replace(score=score.moved_to(min(score.value, highest)))
         if validation.problem.task.is_rate:
             return choice, held_out, self._scored_curve(choice.shrinkage)
-        if not validation.scores_as_it_learns:
+        if validation.weighs_classes or whole.n_outputs > 1:  # the score weighs rows differently
             by_fold = self._fold_losses(as_scored=True)
         return choice, held_out, self._pooled_curve(by_fold, choice.shrinkage)
 

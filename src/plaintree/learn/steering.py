@@ -19,12 +19,7 @@ from plaintree.engine.problem import Problem, Sample
 from plaintree.engine.pruning import node_costs, prune
 from plaintree.errors import DataError, ParameterError
 from plaintree.learn.entities import entity_codes
-from plaintree.learn.finishing import (
-    shorten_thresholds,
-    with_class_rows,
-    with_events,
-    with_quantiles,
-)
+from plaintree.learn.finishing import shorten_thresholds, summarised_again
 from plaintree.learn.folds import Holdout
 from plaintree.learn.forced_splits import as_leaves, best_on_column, for_subtree, partition
 from plaintree.learn.labelled import Labelled, problem_of, read_labelled, with_all_columns
@@ -104,7 +99,6 @@ def split(
     levels: Iterable[Any] | None = None,
 ) -> Model:
     """The model with this split, and two leaves, in place of the node's subtree."""
-    model.tree.check_node(node)
     model, sample = _recounted(model, rows, node)
     chosen = _requested_split(model, rows, sample, column, at, levels)
     name, stump = model.schema.columns[chosen.column].name, _stump(rows, sample, chosen)
@@ -137,7 +131,6 @@ def collapse(model: Model, node: int) -> Model:
 
 def regrow(model: Model, rows: TrainingRows, node: int) -> Model:
     """The model with the node's subtree grown again, under the model's own parameters."""
-    model.tree.check_node(node)
     model, sample = _recounted(model, rows, node)
     tree, params, parameters = model.tree, grown_with(model), model.parameters
     share = tree.weighted_n_node_samples[node] / tree.weighted_n_node_samples[0]
@@ -280,6 +273,7 @@ def _with_short_thresholds(model: Model, tree: Tree, rows: Labelled) -> Tree:
 
 def _recounted(model: Model, rows: TrainingRows, node: int) -> tuple[Model, Sample]:
     """The model, with its nodes counted again unless these are its rows, and the node's rows."""
+    model.tree.check_node(node)
     tree, leaves = model.tree, rows.leaves(model)
     sample, counts = rows.at(tree, leaves, node), np.bincount(leaves, minlength=tree.node_count)
     (own,) = as_leaves(rows.problem, [sample])
@@ -314,12 +308,7 @@ def _grafted(model: Model, rows: TrainingRows, node: int, subtree: Tree) -> Mode
         if columns[index].unused:
             columns[index] = column._replace(levels=levels)
     model = replace(model, schema=model.schema._replace(columns=tuple(columns)), trees=(tree,))
-    model = with_class_rows(model, rows.labelled.reduce_rows)
-    if not model.findings.node_summaries:
-        return model
-    if model.task.is_rate:
-        return with_events(model, rows.labelled)
-    return with_quantiles(model.with_findings(node_summaries=()), rows.labelled.reduce_rows)
+    return summarised_again(model, rows.labelled)
 
 
 def _edited(model: Model, node: int, is_chosen: bool = False) -> Model:

@@ -85,22 +85,11 @@ class Validation:
         return self.weights is not None and (given is None or bool((self.weights != given).any()))
 
     @property
-    def scores_as_it_learns(self) -> bool:
-        """Whether the loss weighs rows as the score does. Class weights or more targets do not."""
-        return not self.weighs_classes and self.problem.targets.shape[1] == 1
-
-    @property
     def has_one_odd_row(self) -> bool:
         """Whether all rows but one, at most, are of one class."""
         if len(self.problem.class_counts) != 1 or self.n_grown:
             return False
         return bool(np.bincount(self.problem.targets[:, 0]).max() >= self.n_rows - 1)
-
-    @property
-    def folds_overlap(self) -> bool:
-        """Whether folds train on each other's held-out rows. Forward folds in time do not."""
-        first, last = self.folds[0], self.folds[-1]
-        return bool(first.uses[last.held_out].any() and last.uses[first.held_out].any())
 
     @cached_property
     def times_held_out(self) -> tuple[int, float]:
@@ -191,14 +180,16 @@ class Validation:
     def score_folds(self, metric: str, by_fold: Floats, baseline: float) -> Score:
         """The mean of a scorer's value in each fold, with a t interval.
 
-        Where folds overlap, a chance likeness of two rows counts in both of their folds. That can
-        double the variance of the mean without showing in the spread between folds.
+        Where folds train on each other's held-out rows, a chance likeness of two rows counts in
+        both. That can double the variance of the mean without showing in the spread between folds.
         """
         from scipy.special import stdtrit
 
         n_rows, repeats = self.times_held_out
         value, freedom = float(by_fold.mean()), max(1, round(len(by_fold) / repeats) - 1)
-        variance = (1 + self.folds_overlap) * by_fold.var() / freedom
+        first, last = self.folds[0], self.folds[-1]
+        overlap = bool(first.uses[last.held_out].any() and last.uses[first.held_out].any())
+        variance = (1 + overlap) * by_fold.var() / freedom
         # Folds that happen to agree must not give a narrower interval than their rows can.
         low, high = interval_of_share(value, n_rows) if metric == "accuracy" else (value, value)
         scope = self.holdout.holds_for, self.holdout.column

@@ -131,7 +131,7 @@ def _bars(ax: Axes | None, title: str, across: str, rows: Bars, marked: int | No
     return ax
 
 
-def importances(model: Model, ax: Axes | None = None) -> Axes:
+def importances(model: Model, path: Any, ax: Axes | None) -> Figure:
     """The columns by their shares of the importance."""
     if not (used := column_shares(model)):
         raise PlaintreeError("No split of this model removes impurity, so no column matters.")
@@ -144,10 +144,10 @@ def importances(model: Model, ax: Axes | None = None) -> Axes:
     labelled = [(name, share, percent(share)) for name, share in rows]
     ax = _bars(ax, title, importance_meaning(model), labelled)
     ax.xaxis.set_major_formatter(_percentage)
-    return ax
+    return finish(ax, path)
 
 
-def size_curve(findings: Findings, leaves: int, ax: Axes | None = None) -> Axes:
+def size_curve(findings: Findings, leaves: int, path: Any, ax: Axes | None) -> Figure:
     """The held-out score of each size, with a tree of so many `leaves` marked."""
     if not findings.size_curve or findings.score is None:
         raise NoSizeCurveError
@@ -171,10 +171,12 @@ def size_curve(findings: Findings, leaves: int, ax: Axes | None = None) -> Axes:
         ax.xaxis.set_major_formatter("{x:,.0f}")
         if metric == "accuracy":
             ax.yaxis.set_major_formatter(_percentage)
-    return ax
+    return finish(ax, path)
 
 
-def effect(model: Model, name: str | int, table: Table | None, ax: Axes | None = None) -> Axes:
+def effect(
+    model: Model, name: str | int, table: Table | None, path: Any, ax: Axes | None
+) -> Figure:
     """For the first target. Without a class of interest, the classes that move most are drawn."""
     (index,), target = column_indices(model.schema.columns, [name]), model.schema.outputs[0]
     column, grid = model.schema.columns[index], effect_grid(model, index)
@@ -198,7 +200,7 @@ def effect(model: Model, name: str | int, table: Table | None, ax: Axes | None =
             for part, colour, marker in zip(series, palette.CLASSES, _MARKERS, strict=False):
                 ax.plot(means[order, part], range(len(order)), marker, c=colour, label=series[part])
             _label_ticks(ax.xaxis, as_shares=model.task.has_classes)
-        return ax
+        return finish(ax, path)
     with _chart(ax, title, name, scale) as ax:
         edges = _column_axis(ax, column, grid)
         for (part, text), colour in zip(series.items(), palette.CLASSES, strict=False):
@@ -208,7 +210,7 @@ def effect(model: Model, name: str | int, table: Table | None, ax: Axes | None =
                 text = f"if {name} is missing" * (part == max(series))
                 ax.axhline(means[-1, part], color=colour, lw=1, ls="--", label=text)
         _label_ticks(ax.yaxis, as_shares=model.task.has_classes)
-    return ax
+    return finish(ax, path)
 
 
 def gains(model: Model, result: TargetResults, path: Any, ax: Axes | None) -> Figure:

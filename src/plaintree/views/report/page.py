@@ -136,7 +136,7 @@ def _tree_parts(
     audit, comparison = SplitAudit(model, rows, threads), compare(model, rows, trained_on, threads)
     sizing, rules = comparison.sizing, Rules(model)
     has_curve = sizing.size_curve and sizing.score
-    curve = has_curve and charts.size_curve(sizing, len(rules), charts.narrow_axes())
+    curve = has_curve and charts.size_curve(sizing, len(rules), None, charts.narrow_axes())
     return {
         "explorer": explorer_data(diagram, audit),
         "picture": _inline(plot_tree(model, options)),
@@ -148,7 +148,7 @@ def _tree_parts(
         "draws": audit.draws,
         "comparison": comparison,
         "forest_size": FOREST_SIZE,
-        "size_curve": curve and _inline(curve.figure),
+        "size_curve": curve and _inline(curve),
     }
 
 
