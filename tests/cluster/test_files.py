@@ -98,6 +98,13 @@ def test_dask_frame(client, customers, small_sample):
     assert model.oob_score_ > 0.55
 
 
+def test_quantiles_are_in_the_target_s_units(client, rng):
+    rows = {"x": rng.random(500), "y": rng.random(500) * 1e30}
+    model = plaintree.fit(dd.from_dict(rows, 2), "y", prune="none", max_depth=1)
+    expected = np.quantile(rows["y"], [0.1, 0.25, 0.75, 0.9])
+    assert model.model_.findings.node_summaries[0] == pytest.approx(expected, rel=0.1)
+
+
 def test_local_workers(examples, capsys):
     path = str(examples / "penguins.csv")
     assert run(["fit", path, "--target", "species", "--cluster", "local"]) == 0

@@ -83,7 +83,6 @@ class DaskBackend:
         self.table = spread_table(workers, plan, opener, *data)
         self.plan, self.workers, self.schema = plan, workers, self.table.info.schema
         self.is_weighted = self.table.info.units.lightest is not None
-        self._holdout = opener.holdout if opener else Holdout()
         self._rows: list[Lazy] | None = None  # of each block, if some are held out
 
     @cached_property
@@ -93,9 +92,6 @@ class DaskBackend:
     def _grower_params(self, n_rows: int) -> GrowerParameters:
         return grower_parameters(self.plan.parameters, n_rows, self.schema.columns)
 
-    def _pick(self) -> Pick:
-        return Pick.to_validate(self.table, self.seed, self._holdout)
-
     def grow_tree(self) -> Tree:
         return ClusterGrower(self.table, self._grower_params(self.table.n_rows), self._rows).grow()
 
@@ -103,7 +99,7 @@ class DaskBackend:
         table, grower_params = self.table, self._grower_params(self.table.n_rows)
         if table.n_rows < FEWEST_ROWS:
             return Sized(self.grow_tree(), Findings())
-        generous, pick = overgrown(grower_params, table.n_rows), self._pick()
+        generous, pick = overgrown(grower_params, table.n_rows), Pick.to_validate(table, self.seed)
         tested = ClusterGrower(table, generous, pick.rows(picked=False)).grow()
         is_enough = pick.share <= _NEGLIGIBLE_SHARE and pick.start is None
         final = tested if is_enough else ClusterGrower(table, generous).grow()
@@ -115,13 +111,13 @@ class DaskBackend:
         return self.workers.run(choose_size, pick.held_out())
 
     def score_held_out(self, fit: Callable[[Backend], Model]) -> HeldOut | None:
-        pick, rest, parameters = self._pick(), copy(self), self.plan.parameters
+        pick, rest = Pick.to_validate(self.table, self.seed), copy(self)
         if self.plan.recipe is not Recipe.FOREST:
             rest._rows = pick.rows(picked=False)
-        elif parameters.oob_score and not pick.keys:
+        elif self.plan.parameters.oob_score and not pick.keys:
             return None
         else:
-            parameters = parameters._replace(oob_score=False, oob_importance=False)
+            parameters = self.plan.parameters._replace(oob_score=False, oob_importance=False)
             rest.table, rest.plan = pick.rest(), self.plan._replace(parameters=parameters)
         return self.workers.run(_score, pick.held_out(), model=fit(rest))
 
@@ -200,7 +196,7 @@ def fit_sampled(plan: Plan, whole: SampledTable, sample: Screened, holdout: Hold
 
 
 def _measure_block(info: TableInfo, block: Block, *, measure: Measure) -> Array:
-    return measure(info.table(block), block.targets[:, None], 1)
+    return measure(info.table(block), info.targets(block), 1)
 
 
 def _total_weight(info: TableInfo, block: Block) -> float:

@@ -36,7 +36,6 @@ class Pick(NamedTuple):
     table: ClusterTable
     share: float
     seed: int
-    holdout: Holdout = Holdout()
     keys: Sequence[Lazy] = ()  # by block: times, groups, or hashes that a row's copies share
     start: float | None = None  # if the keys are times, the first that is held out
 
@@ -46,21 +45,21 @@ class Pick(NamedTuple):
         return Pick(table, min(share, most / table.n_rows), seed)
 
     @staticmethod
-    def to_validate(table: ClusterTable, seed: int, holdout: Holdout) -> "Pick":
+    def to_validate(table: ClusterTable, seed: int) -> "Pick":
         """The latest fifth, whole groups, or else any rows together with their copies."""
-        plain, workers = Pick.of(table, seed), table.workers
-        pick = plain._replace(holdout=holdout, keys=table.keys)
-        if holdout.holds_for == NEW_GROUPS:
+        plain, workers, info = Pick.of(table, seed), table.workers, table.shared_info
+        pick = plain._replace(keys=table.holdout.keys)
+        if table.holdout.holds_for == NEW_GROUPS:
             return pick
-        if holdout.holds_for == LATER_ROWS:
+        if table.holdout.holds_for == LATER_ROWS:
             every = slice(None, None, -(-table.n_rows // _TIMES_SAMPLED))
-            times = np.concatenate(workers.fetch(lazy_map(itemgetter(every), table.keys)))
+            times = np.concatenate(workers.fetch(lazy_map(itemgetter(every), pick.keys)))
             start = forward_folds(times, 1, 1 - _SHARE)[0].held_out
             share = plain.share * len(times) / len(start)
             return pick._replace(share=min(share, 1), start=float(times[start].min()))
-        ignored = workers.run(_bookkeeping_column, table.shared_info, plain.gathered())
+        ignored = workers.run(bookkeeping_column, lazy(TableInfo.table, info, plain.gathered()))
         pick = pick._replace(keys=workers.keep(table.each(_hashes, table.blocks, ignored=ignored)))
-        return pick if workers.run(_has_copies, table.shared_info, pick.gathered()) else plain
+        return pick if workers.run(_has_copies, info, pick.gathered()) else plain
 
     def rows(self, picked: bool) -> list[Lazy]:
         """The indices, in each block, of the rows that are picked, or of those to train on."""
@@ -84,7 +83,8 @@ class Pick(NamedTuple):
         """The picked rows, on one worker, as a `Validation`."""
         keys = lazy_map(np.take, self.keys, self.rows(picked=True)) if self.keys else []
         inputs = self.table.shared_info, self.gathered(), *keys
-        return lazy(_held_out, *inputs, n_rows=self.table.n_rows, holdout=self.holdout)
+        holdout = self.table.holdout._replace(keys=None)
+        return lazy(_held_out, *inputs, n_rows=self.table.n_rows, holdout=holdout)
 
 
 def _rows(
@@ -97,10 +97,6 @@ def _rows(
     if keys is None or start is None:
         return np.flatnonzero(is_picked == picked)
     return np.flatnonzero(is_picked & (keys >= start) if picked else ~(keys >= start))
-
-
-def _bookkeeping_column(info: TableInfo, block: Block) -> int | None:
-    return bookkeeping_column(info.table(block))
 
 
 def _hashes(info: TableInfo, block: Block, ignored: int | None) -> Floats:
@@ -117,12 +113,15 @@ def _held_out(
     """These rows in the user's units, cut into folds that nothing is grown on."""
     if not block.n_rows:
         raise DataError("There are too few groups to hold out a fifth of them on a cluster.")
-    problem, sample_weights, units = info.problem(block), block.weights, info.units
-    if not problem.task.has_classes:
-        problem = replace(problem, targets=problem.targets * units.target)
-    elif block.weights is not None and units.class_factors is not None:
-        sample_weights = block.weights / units.class_factors[block.targets]
-    groups = _groups(np.concatenate(keys), holdout) if keys else None
+    problem = replace(info.problem(block), targets=info.targets(block))
+    sample_weights, factors = block.weights, info.units.class_factors
+    if block.weights is not None and factors is not None:
+        sample_weights = block.weights / factors[block.targets]
+    groups = None
+    if keys:  # rows of one group or period err together: they share a fold and widen the interval
+        groups = np.unique(np.concatenate(keys), return_inverse=True, equal_nan=False)[1]
+        if holdout.holds_for == LATER_ROWS:
+            groups = groups * PARTS_OF_ONE_SPLIT // (groups.max() + 1)
     shuffled = np.argsort(np.random.default_rng(0).permutation(block.n_rows))
     parts = (shuffled if groups is None else groups) % PARTS_OF_ONE_SPLIT
     unused = np.zeros(block.n_rows, np.bool_)
@@ -130,10 +129,3 @@ def _held_out(
     method = f"a held-out share of {block.n_rows:,} rows, in place of folds"
     weights = block.weights, sample_weights
     return Validation(problem, folds, *weights, method, 1, n_rows, groups, holdout)
-
-
-def _groups(keys: Floats, holdout: Holdout) -> Array:
-    """Rows of one group or one period err together, so they share a fold and widen the interval."""
-    groups = np.unique(keys, return_inverse=True, equal_nan=False)[1]
-    is_time = holdout.holds_for == LATER_ROWS
-    return groups * PARTS_OF_ONE_SPLIT // (groups.max() + 1) if is_time else groups

@@ -41,11 +41,7 @@ def lazy_map(work: Callable[..., Any], *lists: Sequence[Lazy], **constants: Any)
 
 def constant(value: Any) -> Lazy:
     """A value that travels to each worker once, and not with every task."""
-    return lazy(_unchanged, value=value)
-
-
-def _unchanged(value: Any) -> Any:
-    return value
+    return lazy(lambda: value)
 
 
 def merged(merge: Callable[..., Any], parts: Sequence[Lazy]) -> Lazy:

@@ -32,10 +32,6 @@ class Move(NamedTuple):
     cell: float
     distance: float  # 0 if the row meets them already
 
-    @property
-    def erases(self) -> bool:
-        return self.distance > 0 and math.isnan(self.cell)
-
 
 def nearest_leaves(
     trees: Sequence[Tree], case: Case, may_grant: Test, fixed: list[int]
@@ -64,8 +60,9 @@ def nearest_leaves(
                 continue
             further = moves | {index: move}
             made = [move for move in further.values() if move.distance]
-            size = sum(move.erases for move in made), math.fsum(move.distance for move in made)
-            heapq.heappush(waiting, (*size, len(made), (*nodes[:-1], child), further))
+            erased = sum(math.isnan(move.cell) for move in made)
+            size = erased, math.fsum(move.distance for move in made), len(made)
+            heapq.heappush(waiting, (*size, (*nodes[:-1], child), further))
     return (), {}
 
 

@@ -65,6 +65,11 @@ class TableInfo(NamedTuple):
     def table(self, block: Block) -> Table:
         return Table(self.schema.columns, block.cells.T, block.n_rows)
 
+    def targets(self, block: Block) -> Array:
+        """(rows, 1), in the user's units."""
+        targets = block.targets[:, None]
+        return targets if self.schema.class_counts else targets * self.units.target
+
     def problem(self, block: Block) -> Problem:
         """The ranked rows. Ties break by the whole table's distinct counts."""
         ranked = rank(self.table(block), threads=1)._replace(columns=self.schema.columns)

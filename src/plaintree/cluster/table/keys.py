@@ -18,7 +18,6 @@ EDGE_BITS = 8
 KEYS_PER_EDGE = 2**EDGE_BITS
 
 _MOST_EDGES = KEYS_PER_EDGE - 1  # so that 16 bits leave a key for "missing"
-_ROWS_IN_FLIGHT = 1024
 
 
 class KeyScale(NamedTuple):
@@ -46,7 +45,7 @@ class KeyScale(NamedTuple):
 
     def keys_of(self, cells: Array, columns: Iterable[int]) -> Array:
         """`cells` has a row of values for each of these columns."""
-        keys = np.empty(cells.shape, np.uint16 if self.n_keys.max() < 2**16 else np.uint32)
+        keys = np.zeros(cells.shape, np.uint16 if self.n_keys.max() < 2**16 else np.uint32)
         for values, index, out in zip(cells, columns, keys, strict=True):
             if self.is_categorical[index]:
                 out[:] = np.nan_to_num(values, nan=-1).astype(np.int32)  # -1 wraps to the highest
@@ -61,30 +60,22 @@ def missing_key(keys: Array) -> int:
 
 def _quantiles(sample: Array, representatives: Floats) -> Floats:
     ordered = np.sort(sample[~np.isnan(sample)])
-    ordered = (
-        ordered if len(ordered) >= _MOST_EDGES else np.sort(np.append(ordered, representatives))
-    )
+    if len(ordered) < _MOST_EDGES:
+        ordered = np.sort(np.append(ordered, representatives))
     inner = ordered[np.arange(1, _MOST_EDGES - 1) * len(ordered) // (_MOST_EDGES - 1)]
     return np.unique(np.concatenate([inner, representatives[[0, -1]]]))
 
 
 @kernel
 def _fill_keys(values: Array, edges: Floats, slopes: Floats, missing: int, keys: Array) -> None:
-    for start in range(0, len(values), _ROWS_IN_FLIGHT):
-        some, found = values[start : start + _ROWS_IN_FLIGHT], keys[start : start + _ROWS_IN_FLIGHT]
-        for row in range(unsigned(len(some))):
-            found[row] = 0
-        # A four-way search of the edges, in which all rows take a step before any takes the next.
-        for bits in range(EDGE_BITS - 2, -1, -2):
-            stride = unsigned(1 << bits)
-            for row in range(unsigned(len(some))):
-                edge, passed = unsigned(found[row]), unsigned(0)
-                for turn in range(1, 4):
-                    passed += unsigned(edges[edge + stride * unsigned(turn)] <= some[row])
-                found[row] = edge + passed * stride
-        for row in range(unsigned(len(some))):
-            edge, value = unsigned(found[row]), some[row]
-            along = (value / 2 - edges[edge] / 2) * slopes[edge] + 1
-            along = along if along < KEYS_PER_EDGE - 1 else KEYS_PER_EDGE - 1
-            key = signed(edge << unsigned(EDGE_BITS)) + signed(along) * (value > edges[edge])
-            found[row] = key if value == value else missing
+    """Write the key of each of one column's `values` to `keys` (unsigned, zeros on entry)."""
+    # A binary search of the edges. Each step is taken for all rows, so none waits for its last.
+    for bit in range(EDGE_BITS - 1, -1, -1):
+        for row in range(unsigned(len(values))):
+            keys[row] += (edges[keys[row] + unsigned(1 << bit)] <= values[row]) << bit
+    for row in range(unsigned(len(values))):
+        edge, value = unsigned(keys[row]), values[row]
+        along = (value / 2 - edges[edge] / 2) * slopes[edge] + 1
+        along = along if along < KEYS_PER_EDGE - 1 else KEYS_PER_EDGE - 1
+        key = signed(edge << unsigned(EDGE_BITS)) + signed(along) * (value > edges[edge])
+        keys[row] = key if value == value else missing

@@ -24,6 +24,7 @@ from plaintree.engine.problem import Problem
 from plaintree.engine.ranking import contiguous, rank
 from plaintree.errors import DataError, PlaintreeError
 from plaintree.learn.backend import Plan
+from plaintree.learn.folds import Holdout
 from plaintree.learn.parameters import fixed_class_weight
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.provenance import Recipe
@@ -48,7 +49,7 @@ class ClusterTable(NamedTuple):
     sizes: list[int]
     capacity: int  # the most rows that one task grows a tree on
     set_aside: Counter[str]  # rows that the `Opener` left out, by the reason
-    keys: list[Lazy]  # of each block's rows, if time or groups hold them out
+    holdout: Holdout  # its keys are a lazy array for each block, if time or groups hold rows out
 
     @property
     def n_rows(self) -> int:
@@ -95,13 +96,14 @@ def spread_table(
     info = TableInfo(schema, criterion, scale, _units(stats, problem.target_scale, plan))
     partitions = [part for part, (size, _) in zip(partitions, counts, strict=True) if size]
     blocks = workers.beside(_as_block, shared := constant(info), partitions)
-    keys = lazy_map(attrgetter("keys"), partitions) if opener and opener.holdout.columns else []
+    holdout = opener.holdout if opener else Holdout()
+    keys = lazy_map(attrgetter("keys"), partitions) if holdout.columns else []
     shared, *kept = workers.keep([shared, *blocks, *keys])
-    blocks, keys = kept[: len(blocks)], kept[len(blocks) :]
+    blocks, holdout = kept[: len(blocks)], holdout._replace(keys=kept[len(blocks) :])
     # A task holds its rows as they arrive, as one table, and as ranks.
     row_bytes = len(schema.columns) * (2 * stats.sample.itemsize + 4) + _GROWER_BYTES_PER_ROW
     capacity, set_aside = workers.capacity(row_bytes), sum((c for _, c in counts), Counter[str]())
-    return ClusterTable(workers, problem, info, shared, blocks, sizes, capacity, set_aside, keys)
+    return ClusterTable(workers, problem, info, shared, blocks, sizes, capacity, set_aside, holdout)
 
 
 def _read_one(
