@@ -39,7 +39,13 @@ class FileOptions(dict[str, Any]):
     def labelled(self, model: "Model", file: str, target: str | None) -> "DataFrame":
         """The rows that have a target."""
         name = model.schema.outputs[0].name
-        return with_answers(self.rows(model, file, target or name), name, file)
+        rows = self.rows(model, file, target or name)
+        known = rows[name].is_not_nan() if rows[name].dtype.is_float() else rows[name].is_not_null()
+        if (labelled := rows.filter(known)).is_empty():
+            raise DataError(f"No row of {file} has a value of {name!r} to compare with.")
+        if left_out := rows.height - labelled.height:
+            notice(f"Left out {left_out:,} of {rows.height:,} rows, which have no {name!r}.")
+        return labelled
 
     def row(self, model: "Model", file: str, number: int) -> "DataFrame":
         """`number` counts from 1, below the header."""
@@ -54,17 +60,6 @@ class FileOptions(dict[str, Any]):
                 return batch.frame.slice(number - before - 1, 1)
             before += batch.frame.height
         raise DataError(f"There is no row {number:,} in {file}: its rows are 1 to {before:,}.")
-
-
-def with_answers(frame: "DataFrame", target: str, file: str) -> "DataFrame":
-    targets = frame[target]
-    known = targets.is_not_nan() if targets.dtype.is_float() else targets.is_not_null()
-    labelled = frame.filter(known)
-    if labelled.is_empty():
-        raise DataError(f"No row of {file} has a value of {target!r} to compare with.")
-    if left_out := frame.height - labelled.height:
-        notice(f"Left out {left_out:,} of {frame.height:,} rows, which have no {target!r}.")
-    return labelled
 
 
 def check_output(

@@ -1,32 +1,29 @@
 """The commands that grow a tree or change one."""
 
 from functools import partial
-from typing import Annotated, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from typer import Option
 
 import plaintree
-from plaintree.cli.files import FileOptions, check_output, with_answers
+from plaintree.cli.files import FileOptions, check_output
 from plaintree.cli.options import MODEL, TABLE, option, output_option, refuse, typed
 from plaintree.cli.terminal import notice, say
 from plaintree.errors import ParameterError, PlaintreeError
 from plaintree.extras import require
 from plaintree.model.criteria import CRITERIA
 
-Task: TypeAlias = Annotated[
-    Literal["classification", "regression"] | None, Option(help="By default, the target decides.")
-]
-Criterion: TypeAlias = Annotated[  # type: ignore[valid-type]
-    Literal[tuple(CRITERIA)] | None,
-    Option(help="How a split is scored. By default, gini or squared_error."),
-]
-Prune: TypeAlias = Annotated[
-    Literal["cv", "1se", "none"] | None,
-    Option(
-        help="The size that cross-validates best (the default), the smallest within one standard "
-        "error of that, or the full tree."
-    ),
-]
+Task: TypeAlias = Literal["classification", "regression"]
+Criterion: TypeAlias = Literal[tuple(CRITERIA)]  # type: ignore[valid-type]
+Prune: TypeAlias = Literal["cv", "1se", "none"]
+
+_TASK = Option(None, help="By default, the target decides.")
+_CRITERION = Option(None, help="How a split is scored. By default, gini or squared_error.")
+_PRUNE = Option(
+    None,
+    help="The size that cross-validates best (the default), the smallest within one standard "
+    "error of that, or the full tree.",
+)
 _IGNORE = option("COLUMN", "Leave this column out. Repeatable.")
 _CATEGORICAL = option("COLUMN", "Read this column as categories. Repeatable.")
 _TIME = option("COLUMN", "Score on later rows by this column. Repeat for its parts.")
@@ -51,7 +48,7 @@ def fit(
     file: str = TABLE,
     target: str = option("COLUMN", _TARGET_HELP, default=...),
     output: str | None = output_option("MODEL", "Save the model, as .json or .json.gz."),
-    task: Task = None,
+    task: Task | None = _TASK,
     ignore: list[str] | None = _IGNORE,
     categorical: list[str] | None = _CATEGORICAL,
     time: list[str] | None = _TIME,
@@ -69,11 +66,11 @@ def fit(
     max_depth: int | None = option("N", "The most questions on the way to a leaf.", min=1),
     max_leaves: int | None = _MAX_LEAVES,
     min_leaf: int | None = option("N", "The fewest rows in a leaf. Usually 5.", min=1),
-    prune: Prune = None,
+    prune: Prune | None = _PRUNE,
     search: Literal["greedy", "thorough"] | None = Option(
         None, help="thorough takes longer to find a better tree of the same size."
     ),
-    criterion: Criterion = None,
+    criterion: Criterion | None = _CRITERION,
     kind: Literal["tree", "sum", "forest"] | None = Option(
         None, help="One tree (the default), small trees that add up, or a random forest."
     ),
@@ -111,30 +108,29 @@ def work(
     model: str | None = option("MODEL", "A saved tree that was grown from this file.", "--model"),
     node: int = option("N", "A number in brackets in the printed tree.", min=0, default=0),
     column: str | None = option("COLUMN", "Show its splits and their sums.", "--column"),
-    task: Task = None,
+    task: Task | None = _TASK,
     ignore: list[str] | None = _IGNORE,
     categorical: list[str] | None = _CATEGORICAL,
-    prune: Prune = None,
-    criterion: Criterion = None,
+    prune: Prune | None = _PRUNE,
+    criterion: Criterion | None = _CRITERION,
 ) -> None:
     """Show the arithmetic that chose a split.
 
     With --target, the tree is the one that `plaintree fit` grows with the same options.
     """
-    columns = typed(ignore=ignore, categorical=categorical)
-    settings = typed(task=task, prune=prune, criterion=criterion)
+    settings = typed(task=task, categorical=categorical, prune=prune, criterion=criterion)
     if model:
-        refuse(columns | settings, "is for growing a tree, not with --model.")
+        refuse(typed(ignore=ignore) | settings, "is for growing a tree, not with --model.")
         fitted = plaintree.load(model)
-        rows = reading.labelled(fitted.model_, file, target)
+        rows: object = reading.labelled(fitted.model_, file, target)
     elif target:
-        from plaintree.table.files import read_file
+        from plaintree.table.screening import open_training_table
 
-        table = read_file(file, target=target, **columns, **reading)  # once: it may be a pipe
-        notice(*table.notes)
-        rows = with_answers(table.frame, str(table.target), file)
-        kept = [name for name in categorical or () if name in rows]  # even if they look like ids
-        fitted = plaintree.fit(rows, target=str(table.target), categorical=kept, **settings)
+        columns = {"target": target, "ignore": ignore or [], "categorical": categorical or []}
+        # Read once, since it may be a pipe.
+        rows = table = open_training_table(file, None, task, **columns | reading)
+        fitted = plaintree.fit(table, str(table.target), **settings)
+        notice(*fitted.notes_)
     else:
         raise PlaintreeError("Name the column to predict with --target, or a tree with --model.")
     say(fitted.show_work(rows, node=node, column=column))
@@ -146,7 +142,7 @@ def edit(
     output: str = output_option("MODEL", "Where Save writes.", required=True),
     target: str | None = option("COLUMN", "The column to predict."),
     model: str | None = option("MODEL", "Start from this saved tree.", "--model"),
-    task: Task = None,
+    task: Task | None = _TASK,
     ignore: list[str] | None = _IGNORE,
     categorical: list[str] | None = _CATEGORICAL,
     time: list[str] | None = _TIME,

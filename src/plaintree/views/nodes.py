@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -80,10 +79,14 @@ class NodeText(NodeStatistics, ABC):
         return "" if shares is None else self.figure(shares[node, self.rated[node]])
 
     def interval(self, node: int) -> tuple[str, ...]:
-        """The ends of the 95% interval, as `57%` and `100%`. Empty if there is none."""
+        """The ends of the 95% interval, as `57%` and `100%`. Empty if there is none.
+
+        At a split of a numeric tree it is centred on the mean before shrinkage, as shown there.
+        """
         ends = np.array([self.low[node], self.high[node]])
         if not (self._tree.is_leaf[node] or self.class_labels or self.facts(node)):
-            ends += self.means[node] - self.value[node]  # a split shows its mean before shrinkage
+            least = 0 if self._criterion == "poisson" else -math.inf
+            ends = np.maximum(ends + self.means[node] - self.value[node], least)
         return tuple(map(self.figure, ends[~np.isnan(ends)]))
 
     def evidence(self, node: int, intervals: bool = False) -> str:
@@ -251,7 +254,7 @@ def node_texts(model: Model) -> list[NodeText]:
     return [kind(model, output) for output in range(len(model.schema.outputs))]
 
 
-def prediction_in_words(outputs: Sequence[NodeText], node: int) -> str:
+def prediction_in_words(outputs: list[NodeText], node: int) -> str:
     """`species is Adelie`, or `species is Adelie and sex is male`."""
     return listed([f"{output.name} is {output.prediction(node)}" for output in outputs], "and")
 
@@ -271,7 +274,7 @@ def output_index(model: Model, output: str | int) -> int:
     raise PlaintreeError(f"The model has no target {output!r}. It predicts {names}.")
 
 
-def prediction_at(outputs: Sequence[NodeText], node: int) -> Any:
+def prediction_at(outputs: list[NodeText], node: int) -> Any:
     """What `predict` gives at a node: a value, or a tuple of them if there are several targets."""
     answers = tuple(output.answer(node) for output in outputs)
     return answers if len(answers) > 1 else answers[0]

@@ -21,11 +21,8 @@ from plaintree.views.picture.typography import missing_glyphs
 PIXELS_PER_INCH = 96
 POINTS_PER_PIXEL = 72 / PIXELS_PER_INCH
 
-_UNDATED: dict[str, dict[str, None]] = {
-    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-    "png": {},
-    "pdf": {"CreationDate": None},
-}
+# The metadata to leave out of each format, so that the same picture gives the same bytes.
+_STAMPS = {"svg": ["Date", "Creator", "Format", "Type"], "png": [], "pdf": ["CreationDate"]}
 _MOST_PIXELS, _LONGEST_SIDE = 10**8, 2**16 - 1
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",  # text stays text, which can be searched and read aloud
@@ -56,7 +53,7 @@ def finish(ax: Axes, path: str | os.PathLike[str] | None) -> Figure:
     figure = ax.figure.figure
     if path is None:
         return figure
-    if (kind := Path(path).suffix.lower().removeprefix(".")) not in _UNDATED:
+    if (kind := Path(path).suffix.lower().removeprefix(".")) not in _STAMPS:
         raise PlaintreeError(
             f"A picture's name must end in .svg, .png or .pdf, and {os.fspath(path)!r} does not."
         )
@@ -88,5 +85,5 @@ def _render(figure: Figure, kind: str) -> bytes:
     content = io.BytesIO()
     with house_style():
         dpi = min(2 * PIXELS_PER_INCH, int(sharpest))
-        figure.savefig(content, format=kind, dpi=dpi, metadata=_UNDATED[kind])
+        figure.savefig(content, format=kind, dpi=dpi, metadata=dict.fromkeys(_STAMPS[kind]))
     return content.getvalue()
