@@ -8,7 +8,7 @@ import numpy as np
 from plaintree.estimators.fit_table import fit
 from plaintree.learn.defaults import plain_backend
 from plaintree.learn.folds import Holdout, forward_folds
-from plaintree.learn.roles import Roles
+from plaintree.learn.structure import Roles
 from plaintree.learn.validation import Validation
 from plaintree.model.scores import LATER_ROWS
 from plaintree.phrases import counted

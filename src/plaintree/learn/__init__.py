@@ -7,8 +7,8 @@ folds, validation  cross-validation
 sizing             choose a tree's size and shrinkage, with pruning_sequence and size_selection
 held_out           what the predictions for held-out rows say about a model
 defaults           the defaults of `plaintree.fit` that depend on the table
-roles              the columns that `plaintree.fit` is told to treat specially
-structure          validate on later rows or new groups, found by time_columns and entities
+structure          the columns' roles, and the tests that time and groups call for
+time_columns, entities   find those two
 finishing          round long thresholds, and summarise the rows of each node
 rates              rates and survival as Poisson regression
 scoring            the user's own scorer

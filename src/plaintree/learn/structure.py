@@ -1,19 +1,22 @@
-"""Validate a table in each way that its structure calls for, and keep the hardest test's model.
+"""The parts that a table's columns play in `plaintree.fit`, and the tests that they call for.
 
 Shuffled folds give the score on similar rows, forward folds that on later rows, and grouped folds
-that on new groups. Each test chooses its own size of tree.
+that on new groups. Each test chooses its own size of tree, and the hardest one's model is kept.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
-from typing import NamedTuple, TypeAlias
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from plaintree.arrays import Floats
+from plaintree.errors import DataError, ParameterError
 from plaintree.learn.entities import entity_codes, find_entity, rises_evenly
 from plaintree.learn.folds import FORWARD_FOLDS, Holdout, group_codes
+from plaintree.learn.rates import with_outcomes
 from plaintree.learn.time_columns import time_holdout
 from plaintree.model.model import Model
 from plaintree.model.scores import NEW_GROUPS, Score
@@ -22,7 +25,16 @@ from plaintree.table.cells import Cells
 from plaintree.table.copies import find_originals
 from plaintree.table.encoding import encode
 from plaintree.table.schema import Kind
-from plaintree.table.screening import FEWEST_ROWS, Screened, by_name, is_whole_column
+from plaintree.table.screening import (
+    FEWEST_ROWS,
+    Screened,
+    by_name,
+    is_answered,
+    is_whole_column,
+    screen,
+)
+from plaintree.table.sources import Source
+from plaintree.table.targets import column_weights
 
 Fitter: TypeAlias = Callable[[Screened, Holdout], Model]
 Names: TypeAlias = Sequence[str] | None  # the names of columns, if any; None detects them
@@ -34,6 +46,55 @@ _LEANS_ON = 0.02  # a column's share of the importance
 _LONG_SERIES = 30  # times for each entity
 _ENTITIES_PER_TIME = 20  # up to which a shorter panel is a series too, if it is nearly complete
 _JUMP = 100  # usual steps, from one block of serial numbers to the next
+
+
+class Roles(NamedTuple):
+    """Names of columns."""
+
+    ignore: Sequence[str]
+    categorical: Sequence[str]
+    time: Names
+    groups: Names
+    first: Sequence[str] = ()
+    monotonic: Mapping[str, int] = MappingProxyType({})
+    weights: str | None = None
+    exposure: str | None = None
+    event: str | None = None
+    positive: Any = None  # the value of `event` that is the event
+
+    @property
+    def unread(self) -> list[str]:
+        """The columns that the model does not get. An ignored time still orders the rows."""
+        ignored_times = [name for name in self.ignore if name in (self.time or ())]
+        others = filter(None, [self.weights, self.exposure, self.event])
+        return [*(self.groups or ()), *others, *ignored_times]
+
+    @property
+    def skipped(self) -> list[str]:
+        """The columns that need not be loaded."""
+        return [name for name in self.ignore if name not in self.unread]
+
+    def screen(self, source: Source, task: str | None) -> tuple[Screened, "Structure"]:
+        """The rows and columns to learn from, and the ways to validate on them."""
+        times, target = self.time or (), source.find(str(source.target))
+        for name in (*times, *self.unread):
+            if source.find(name) == target:
+                raise ParameterError(f"{name!r} is the target, so it can have no other part.")
+        predictors = [*self.categorical, *self.first, *self.monotonic]
+        for name in (*self.first, *self.monotonic):
+            if name in (*self.ignore, *self.unread) or source.find(name) == target:
+                raise ParameterError(f"first and monotonic take predictors. {name!r} is not one.")
+        table = screen(source, task, [*predictors, *times], self.unread)
+        for name in set(self.first) - set(table.columns.names or ()):
+            raise DataError(f"first names {name!r}, which is empty or the same in every row.")
+        if self.weights:
+            rows = is_answered(source.read(source.parts[target]))
+            weights = column_weights(source, self.weights, rows)[rows]
+            table = table._replace(weights=weights, weights_column=self.weights)
+        if self.exposure or self.event:
+            table = with_outcomes(table, source, self.exposure, self.event, self.positive)
+        structure = Structure.of(table, self.time, self.groups, predictors)
+        return _without_row_numbers(table, [*predictors, *structure.columns]), structure
 
 
 class Structure(NamedTuple):
@@ -155,7 +216,7 @@ def _fit_forward(
     return model
 
 
-def without_row_numbers(table: Screened, exempt: Sequence[str]) -> Screened:
+def _without_row_numbers(table: Screened, exempt: Sequence[str]) -> Screened:
     """Set aside whole numbers that are unique and merely count the rows, whatever their name.
 
     With just one other column, such numbers are more likely the axis of a series.
