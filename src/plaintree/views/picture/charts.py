@@ -114,7 +114,7 @@ def _rows_chart(ax: Axes | None, title: str, across: str, names: Sequence[str]) 
     """A `_chart` with a named row for each of these, from the top down."""
     names = [_lines(name, 280) for name in names]
     pitch = 10 + _LABEL.line_height * max(name.count("\n") + 1 for name in names)
-    with _chart(ax, title, across, height=130 + pitch * len(names)) as ax:
+    with _chart(ax, title, across, height=155 + pitch * len(names)) as ax:
         ax.set_yticks(range(len(names)), names, **_font("".join(names)))
         ax.set_ylim(len(names) - 0.4, -0.6)
         yield ax
