@@ -162,14 +162,9 @@ class DaskBackend:
         asked, table = self.plan.parameters, self.table
 
         def measure(held: Validation, *drawn: Array) -> tuple[OutOfBagResults, HeldOut | None]:
-            problem = held.problem
-            rows = OutOfBag(trees, draws, problem, threads=1, drawn=np.hstack(drawn))
-            importances = rows.importances() if asked.oob_importance else None
-            if not asked.oob_score:
-                return OutOfBagResults(importances=importances), None
-            score = problem.task.score(values := rows.predict(), problem.targets, "out of bag")
-            results = OutOfBagResults(score.value if score else np.nan, None, importances)
-            return results, HeldOut(score, values, problem.targets)
+            rows = OutOfBag(trees, draws, held.problem, threads=1, drawn=np.hstack(drawn))
+            results, held_out = rows.results(asked, held.n_rows)
+            return results._replace(predictions=None), held_out
 
         if not (asked.oob_score or asked.oob_importance):
             return OutOfBagResults(), None

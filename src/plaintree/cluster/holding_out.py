@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, compress, pairwise, starmap, zip_longest
+from itertools import accumulate, compress
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ _SHARE = 0.2
 _MOST_ROWS = 250_000  # which measure an accuracy to a fifth of a point
 _ROWS_THAT_ALWAYS_FIT = 10_000
 _TIMES_SAMPLED = 100_000
-_GOLDEN_STEP = 0x9E3779B97F4A7C15
+_GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Pick(NamedTuple):
@@ -63,10 +63,18 @@ class Pick(NamedTuple):
 
     def rows(self, picked: bool) -> list[Lazy]:
         """The indices, in each block, of the rows that are picked, or of those to train on."""
-        places = starmap(range, pairwise(accumulate(self.table.sizes, initial=0)))
-        rule = {"share": self.share, "seed": self.seed, "start": self.start, "picked": picked}
-        pairs = zip_longest(self.keys, places)
-        return [lazy(_rows, keys, place=place, **rule) for keys, place in pairs]
+        sizes, share, seed, start = self.table.sizes, self.share, np.uint64(self.seed), self.start
+
+        def select(stop: int, size: int, keys: Floats | None) -> Array:
+            numbers = np.arange(stop - size, stop, dtype=np.uint64)
+            if keys is not None and start is None:
+                numbers = np.where(np.isnan(keys), numbers, as_bits(keys))
+            is_picked = (numbers * _GOLDEN_STEP + seed) >> 11 < share * 2**53
+            if keys is None or start is None:
+                return np.flatnonzero(is_picked == picked)
+            return np.flatnonzero(is_picked & (keys >= start) if picked else ~(keys >= start))
+
+        return lazy_map(select, list(accumulate(sizes)), sizes, self.keys or [None] * len(sizes))
 
     def gathered(self) -> Lazy:
         """The picked rows as one block."""
@@ -85,18 +93,6 @@ class Pick(NamedTuple):
         inputs = self.table.shared_info, self.gathered(), *keys
         holdout = self.table.holdout._replace(keys=None)
         return lazy(_held_out, *inputs, n_rows=self.table.n_rows, holdout=holdout)
-
-
-def _rows(
-    keys: Array | None, place: range, share: float, seed: int, start: float | None, picked: bool
-) -> Array:
-    numbers = np.arange(place.start, place.stop, dtype=np.uint64)
-    if keys is not None and start is None:
-        numbers = np.where(np.isnan(keys), numbers, as_bits(keys))
-    is_picked = (numbers * np.uint64(_GOLDEN_STEP) + np.uint64(seed)) >> 11 < share * 2**53
-    if keys is None or start is None:
-        return np.flatnonzero(is_picked == picked)
-    return np.flatnonzero(is_picked & (keys >= start) if picked else ~(keys >= start))
 
 
 def _hashes(info: TableInfo, block: Block, ignored: int | None) -> Floats:

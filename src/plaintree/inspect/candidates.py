@@ -70,14 +70,6 @@ class Candidate(NamedTuple):
     chosen: bool
 
 
-class Shortlist(NamedTuple):
-    """How many candidates a column has, the best of them, and how many tie with the chosen."""
-
-    n_candidates: int
-    leaders: list[Candidate]
-    n_tied: int
-
-
 @dataclass
 class Candidates:
     """The cuts of one column. There may be millions, so `cut` builds one on request."""
@@ -154,8 +146,11 @@ class NodeRows:
         index = int(gains.argmax()) if found.chosen is None and gains.any() else found.chosen
         return None if index is None else self.candidate(found, index, with_totals=False)
 
-    def shortlist(self, column: int, chosen: Candidate | None) -> Shortlist:
-        """The best candidates of a column, allowed or not, and some that tie with `chosen`."""
+    def shortlist(self, column: int, chosen: Candidate | None) -> tuple[int, list[Candidate], int]:
+        """How many candidates a column has, its leaders, and how many tie with `chosen`.
+
+        The leaders are the best candidate, the best allowed one, and some of those that tie.
+        """
         found = self.candidates(column, with_totals=False)
         gains, allowed = self.gains(found.sides), self.allows(found.sides)
         kept = set() if found.chosen is None else {found.chosen}
@@ -167,8 +162,7 @@ class NodeRows:
             level = allowed & (np.abs(gains - chosen.gain) <= self.tolerance)
             tied = [index for index in np.flatnonzero(level).tolist() if index != found.chosen]
         kept.update(tied[:_TIES_KEPT])
-        leaders = [self.candidate(found, index) for index in sorted(kept)]
-        return Shortlist(len(found), leaders, len(tied))
+        return len(found), [self.candidate(found, index) for index in sorted(kept)], len(tied)
 
     def count_levels(self, column: int) -> int:
         """How many levels these rows have, with missing as one."""

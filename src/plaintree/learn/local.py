@@ -12,7 +12,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor import predictor_of
 from plaintree.engine.problem import Sample
 from plaintree.engine.ranking import rank
-from plaintree.errors import DataError, ParameterError
+from plaintree.errors import DataError, ParameterError, warn
 from plaintree.learn.backend import Backend, GrownForest, Measure, Plan, SizeChooser
 from plaintree.learn.folds import Holdout, count_folds, group_codes, identify_test, split_folds
 from plaintree.learn.forced_splits import grow_forced
@@ -183,7 +183,13 @@ class LocalBackend:
         self, trees: Sequence[Tree], draws: Draws
     ) -> tuple[OutOfBagResults, HeldOut | None]:
         rows = OutOfBag(trees, draws, self.problem, self.threads)
-        return rows.results(self.plan.parameters, self.n_given)
+        results, held_out = rows.results(self.plan.parameters, self.n_given)
+        if held_out and (never := np.isnan(held_out.values[:, 0]).sum()):
+            warn(
+                f"{never:,} of {len(held_out.values):,} rows were drawn by every tree, and are "
+                "left out of the out-of-bag score. Grow more trees."
+            )
+        return results, held_out
 
 
 def _check_counts(targets: Array, weights: Floats | None, outputs: tuple[Target, ...]) -> None:

@@ -10,7 +10,6 @@ from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor import Predictor
 from plaintree.engine.predictor.sides import goes_left
 from plaintree.engine.problem import Problem
-from plaintree.errors import warn
 from plaintree.jit import inlined, kernel
 from plaintree.learn.forest import draw
 from plaintree.learn.held_out import HeldOut
@@ -48,11 +47,6 @@ class OutOfBag:
             return OutOfBagResults(importances=importances), None
         values = self.predict()
         known = ~np.isnan(values[:, 0])
-        if never := len(known) - known.sum():
-            warn(
-                f"{never:,} of {len(values):,} rows were drawn by every tree, and are left out of "
-                "the out-of-bag score. Grow more trees."
-            )
         score = self._task.score(values, self._targets, "out of bag")
         result = np.nan if score is None else score.value
         if callable(measure) and known.any():

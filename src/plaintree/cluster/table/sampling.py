@@ -136,7 +136,7 @@ class Opener(NamedTuple):
         return Opener(schema, options, holdout._replace(keys=None), sample.weights_column, unread)
 
     def open(self, part: Any) -> tuple[Source | None, Counter[str]]:
-        """The part's rows that have the target, and a count of the others by reason."""
+        """The part's rows that have the target, if any, and a count of the others by reason."""
         columns, options, set_aside = self.schema.columns, self.options, Counter[str]()
 
         def parsed(index: int, cells: Cells) -> Cells:
@@ -153,7 +153,7 @@ class Opener(NamedTuple):
         source = source._replace(parts=source.map(parsed), read=read_column)
         known = with_known_target(source, len(columns) - 1)
         set_aside[f"without {columns[-1].name}"] = source.n_rows - known.n_rows
-        return known, set_aside
+        return known if known.n_rows else None, set_aside
 
     def split(self, part: Source) -> tuple[Source, Floats | None, Floats | None]:
         """The columns to fit, the weights, and the time or group that holds each row out."""

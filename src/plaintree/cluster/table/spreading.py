@@ -31,7 +31,6 @@ from plaintree.model.provenance import Recipe
 from plaintree.table.encoding import encode, keep_rows
 from plaintree.table.levels import LevelFinder
 from plaintree.table.schema import Kind, Schema, Target
-from plaintree.table.sources import Source
 from plaintree.table.table import Table
 from plaintree.table.targets import encode_targets, separate, weigh_classes
 
@@ -110,8 +109,8 @@ def _read_one(
     index: int, X: Any, y: Any, weights: Any, plan: Plan, opener: Opener | None
 ) -> _Partition:
     with reading_partition(index, X, y, weights):
-        X, set_aside = opener.open(X) if opener else (X, Counter())
-        if X is None or not (X.n_rows if isinstance(X, Source) else len(X)):
+        X, set_aside = opener.open(X) if opener else (X if len(X) else None, Counter())
+        if X is None:
             return _Partition(Block(np.empty((0, 0)), np.empty(0), None), None, set_aside)
         X, weights, keys = opener.split(X) if opener else (X, weights, None)
         source, labels = separate(X, y)

@@ -120,9 +120,8 @@ class Work(Printable):
         yield "\n".join(self._heading())
         own = None if split is None else rows.best(split.column)
         shortlists = rows.for_each_column(lambda column: rows.shortlist(column, own))
-        counts = [shortlist.n_candidates for shortlist in shortlists]
-        leaders = [each for shortlist in shortlists for each in shortlist.leaders]
-        leaders.sort(key=lambda each: -each.gain)
+        counts, by_column, ties = zip(*shortlists, strict=True)
+        leaders = sorted((each for best in by_column for each in best), key=lambda each: -each.gain)
         chosen = next((each for each in leaders if each.chosen), None)
         yield from self._listing(counts, leaders, chosen)
         asked = [each for each in leaders if each.cut.column == self._asked]
@@ -137,8 +136,7 @@ class Work(Printable):
             yield "\n".join(lines)
             return
         yield "\n".join(["The model's split:", *sums.in_full(chosen)])
-        n_tied = sum(shortlist.n_tied for shortlist in shortlists)
-        yield "\n".join(self._verdict.on_split(chosen, leaders, n_tied))
+        yield "\n".join(self._verdict.on_split(chosen, leaders, sum(ties)))
 
     def _heading(self) -> Iterator[str]:
         rows, sums, columns = self._rows, self._sums, self._model.schema.columns
@@ -151,7 +149,7 @@ class Work(Printable):
             yield self._mismatch
 
     def _listing(
-        self, counts: list[int], leaders: list[Candidate], chosen: Candidate | None
+        self, counts: tuple[int, ...], leaders: list[Candidate], chosen: Candidate | None
     ) -> Iterator[str | Grid]:
         rows, sums, columns, total = self._rows, self._sums, self._model.schema.columns, sum(counts)
         if self._asked is None and total > _MOST_LISTED:
