@@ -16,9 +16,9 @@ HELPER = "from plaintree.jit import step\n@step\ndef factor(): return {}\n"
 KERNEL = """
 from typing import NamedTuple
 from plaintree.helper import factor
-from plaintree.jit import kernel, with_methods
+from plaintree.jit import kernel, struct
 from plaintree.jit.addresses import array_at
-@with_methods
+@struct
 class Cell(NamedTuple):
     address: int
     like: object

@@ -11,6 +11,7 @@ from plaintree.engine import criteria
 from plaintree.engine.criteria.base import Criterion
 from plaintree.engine.ranking import Ranked, tie_order
 from plaintree.engine.ranking.ranks import KeyValues
+from plaintree.jit import struct
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.tasks import Task, task_of
 
@@ -118,6 +119,7 @@ class Problem:
         return criteria.make_criterion(self.criterion, targets, self.class_counts, capacity, ranks)
 
 
+@struct
 class KernelParameters(NamedTuple):
     """`GrowerParameters` resolved for one problem, in fixed types so that kernels compile once."""
 

@@ -19,11 +19,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
+from numba.extending import overload_method, register_jitable, typeof_impl
 
 from plaintree import progress
 from plaintree.jit import interpreter
 from plaintree.jit.caching import compile_cached
+from plaintree.jit.structs import StructType
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -37,8 +38,9 @@ with suppress(ImportError):  # no reference counting and no C wrapper, if Numba 
 
 _STEP_OPTIONS = dict(_OPTIONS)
 with suppress(ImportError):
-    from plaintree.jit.linking import step_compiler
+    from plaintree.jit.linking import kernel_compiler, step_compiler
 
+    _OPTIONS["pipeline_class"] = kernel_compiler
     _STEP_OPTIONS["pipeline_class"] = step_compiler
 
 with suppress(ImportError, AttributeError, TypeError):  # no result depends on it
@@ -94,18 +96,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_STEP_OPTIONS)(function))
 
 
-class _TupleWithMethods(numba.types.NamedTuple):  # type: ignore[misc]
-    """The Numba type of `with_methods` classes. Methods go on it, not on every named tuple."""
+def struct(named_tuple: Class) -> Class:
+    """Pass a NamedTuple by reference, and let kernels call its methods.
 
-
-register_model(_TupleWithMethods)(models.TupleModel)
-
-
-def with_methods(named_tuple: Class) -> Class:
-    """Let kernels call a NamedTuple's methods. Overrides are resolved at compile time."""
-    typeof_impl.register(named_tuple)(
-        lambda value, _: _TupleWithMethods([numba.typeof(field) for field in value], type(value))
-    )
+    Overrides are resolved at compile time. Only Python can create a struct.
+    """
+    typeof_impl.register(named_tuple)(lambda value, _: StructType(value))
     for name, member in vars(named_tuple).items():
         is_new = not hasattr(named_tuple.__base__, name)
         if is_new and inspect.isfunction(member) and not name.startswith("_"):
@@ -115,9 +111,9 @@ def with_methods(named_tuple: Class) -> Class:
 
 def _register_method(owner: type, name: str) -> None:
     def choose(self: Any, *arguments: Any) -> Any:
-        kind = self.instance_class
+        kind = self.target.instance_class
         return getattr(kind, name) if issubclass(kind, owner) else None
 
     cast(Any, choose).__signature__ = inspect.signature(getattr(owner, name))
     options = {"forceinline": True, **_STEP_OPTIONS}
-    overload_method(_TupleWithMethods, name, jit_options=options, strict=False)(choose)
+    overload_method(StructType, name, jit_options=options, strict=False)(choose)

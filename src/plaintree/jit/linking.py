@@ -1,21 +1,44 @@
-"""Compile a step only as far as LLVM IR, for kernels to link.
+"""Spend less time in LLVM than Numba would. It takes Numba's private classes.
 
-Numba would optimise each step and generate its machine code, and then do both again inside each
-caller. That is a third of the wait for a first fit. Skipping it takes Numba's private classes.
+A step is compiled only as far as LLVM IR, for kernels to link. Numba would optimise it and generate
+its machine code, and then do both again inside each caller. A kernel is optimised without unrolling
+its loops, which are mostly too short to gain from it.
 """
 
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
 import numba
+from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 
-class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _pass_builder(self) -> Any:
+        options = llvm.create_pipeline_tuning_options(speed_level=min(int(numba.config.OPT), 2))
+        options.loop_vectorization = True
+        options.loop_unrolling = options.loop_interleaving = False
+        return llvm.create_pass_builder(self._codegen._tm, options)
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Only move variables to registers, and tidy up, before the function is inlined."""
+        module.data_layout, passes = self._codegen._data_layout, llvm.ModulePassManager()
+        passes.add_always_inliner_pass()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        builder = self._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _StepLibrary(_KernelLibrary):
     codegen = SimpleNamespace(set_env=lambda *_: None)  # there is no machine code to tell
 
     def _optimize_final_module(self) -> None:
@@ -30,21 +53,27 @@ class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
         return 0
 
 
-def _link_only_compiler(*arguments: Any, **options: Any) -> Any:
+def _compiler(library: type, *arguments: Any, **options: Any) -> Any:
     compiler = Compiler(*arguments, **options)
-    compiler.state.library = _LinkOnlyLibrary(compiler.state.targetctx.codegen(), "step")
+    compiler.state.library = library(compiler.state.targetctx.codegen(), library.__name__)
+    compiler.state.library.enable_object_caching()
     return compiler
 
 
 @cache
-def _can_link_only() -> bool:
-    """Try it on a tiny step, once, when the first real one is compiled."""
+def _libraries_work() -> bool:
+    """Try them on a tiny kernel, once, when the first real one is compiled."""
     with suppress(Exception):
-        double = register_jitable(pipeline_class=_link_only_compiler)(lambda x: 2 * x)
-        return bool(numba.njit(lambda x: double(x) + 1)(3) == 7)
+        double = register_jitable(pipeline_class=partial(_compiler, _StepLibrary))(lambda x: 2 * x)
+        compile_kernel = numba.njit(pipeline_class=partial(_compiler, _KernelLibrary))
+        return bool(compile_kernel(lambda x: double(x) + 1)(3) == 7)
     return False
 
 
-def step_compiler(*arguments: Any, **options: Any) -> Any:
-    """The `pipeline_class` for steps: link-only where that works, and otherwise Numba's own."""
-    return (_link_only_compiler if _can_link_only() else Compiler)(*arguments, **options)
+def _checked_compiler(library: type, *arguments: Any, **options: Any) -> Any:
+    return (partial(_compiler, library) if _libraries_work() else Compiler)(*arguments, **options)
+
+
+# Each is a `pipeline_class`: ours where that works, and otherwise Numba's own.
+kernel_compiler = partial(_checked_compiler, _KernelLibrary)
+step_compiler = partial(_checked_compiler, _StepLibrary)

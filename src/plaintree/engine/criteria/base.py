@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.jit import inlined, record_dtype, with_methods
+from plaintree.jit import inlined, record_dtype, struct
 
 Side: TypeAlias = tuple[float, float]
 
@@ -26,7 +26,7 @@ NODE_STATS = record_dtype(
 )
 
 
-@with_methods
+@struct
 class Criterion(NamedTuple):
     """One thread's view of the targets. Subclasses add methods but never fields.
 

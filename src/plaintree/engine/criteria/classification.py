@@ -4,7 +4,7 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.base import Criterion, Side, cut_cost, may_reach, side_cost
-from plaintree.jit import inlined, signed, unsigned, with_methods
+from plaintree.jit import inlined, signed, struct, unsigned
 
 _counts = np.arange(4096.0)
 X_LOG2_X = _counts * np.log2(np.maximum(_counts, 1))
@@ -29,7 +29,7 @@ def added_entropy(x_log2_x: Floats, total: float, same: float, weight: float) ->
     return float((nats - (same * np.log1p(weight / same) if same else 0.0)) / np.log(2))
 
 
-@with_methods
+@struct
 class ClassWeights(Criterion):
     """Any number of classes. The vector, like a bin, holds the weight of each class.
 
@@ -176,7 +176,7 @@ class Entropy(ClassWeights):
         return float(np.log2((total + same_joining) / (same + same_joining)))
 
 
-@with_methods
+@struct
 class ManyOutputGini(Gini):
     """After the classes' slots, `amounts` has where each output's slots end."""
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.base import Criterion, Side, cut_cost
-from plaintree.jit import inlined, unsigned, with_methods
+from plaintree.jit import inlined, struct, unsigned
 
 _WEIGHT, _BELOW, _ABOVE = range(3)  # a bin: its weight, and its summed deviations by sign
 
 
-@with_methods
+@struct
 class SquaredError(Criterion):
     """A side is its weight and its summed deviations."""
 
@@ -140,7 +140,7 @@ class SquaredError(Criterion):
         return lower_bound
 
 
-@with_methods
+@struct
 class Poisson(SquaredError):
     """Half the Poisson deviance. A side whose targets are all 0 is not allowed."""
 
@@ -166,7 +166,7 @@ class Poisson(SquaredError):
         return False
 
 
-@with_methods
+@struct
 class ManyOutputSquaredError(SquaredError):
     """A side is its weight and its scaled cost. The vector has each output's summed deviations.
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.jit import inlined, record_dtype
+from plaintree.jit import inlined, record_dtype, struct
 from plaintree.model.nodes import BY_LEVELS
 
 PENDING = record_dtype(
@@ -37,6 +37,7 @@ GROWN = np.dtype(
 NO_ROW = 0xFFFFFFFF  # as `row_above`: the split sends only the missing values right
 
 
+@struct
 class Grown(NamedTuple):
     """Nodes in the order that they were grown."""
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.jit import inlined, kernel, record_dtype
+from plaintree.jit import inlined, kernel, record_dtype, struct
 from plaintree.table.table import Table
 
 MISSING = 0xFFFFFFFF  # the key of a missing cell: last when unsigned, -1 when signed
@@ -25,6 +25,7 @@ FACTS = record_dtype(
 )
 
 
+@struct
 class Ranks(NamedTuple):
     """Three views of one (n_columns, padded n_rows) block. Each column uses just one of them."""
 

@@ -10,7 +10,7 @@ from plaintree.engine.ranking.sparse import SparseRanks
 from plaintree.engine.sorting import sort
 from plaintree.engine.splitter.histogram import BinLayout, build_histogram
 from plaintree.engine.splitter.workspace import BIN_FLAG, Workspace, entry, index_of, key_of
-from plaintree.jit import inlined, signed, step, unsigned
+from plaintree.jit import inlined, signed, step, struct, unsigned
 
 _COST_OF_LINKING = 6  # per cell, relative to skipping a cell in its column
 _COST_OF_LISTING = 6  # per cell, relative to adding a row to a bin
@@ -19,6 +19,7 @@ _COST_OF_LISTING = 6  # per cell, relative to adding a row to a bin
 _NODE = np.dtype([("linked", np.bool_), ("first", np.int64), ("next", np.int64)], align=True)
 
 
+@struct
 class Nonzeros(NamedTuple):
     """One thread's index of the current node's nonzero cells.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.sorting import DIGIT_BITS
-from plaintree.jit import inlined, record_dtype, unsigned
+from plaintree.jit import inlined, record_dtype, struct, unsigned
 
 TIE_TOLERANCE = 1e-10  # cuts tie if their costs differ by less than this share of the node's
 MOST_BINS = 4096
@@ -40,6 +40,7 @@ SEARCH = record_dtype(
 BIN_FLAG = 2**31  # marks an entry as a bin; see `entry`
 
 
+@struct
 class Workspace(NamedTuple):
     """Every array that the splitter writes. It is allocated once, since kernels cannot allocate."""
 
