@@ -126,6 +126,7 @@ class KernelParameters(NamedTuple):
     max_depth: int
     min_samples_split: int
     min_rows: int
+    min_weight: float
     min_weight_share: float
     min_gain_share: float
     max_features: int
@@ -134,7 +135,10 @@ class KernelParameters(NamedTuple):
     monotonic_cst: Array  # int64 (n_columns,) of 1, -1 or 0; empty without constraints
 
 
-def kernel_parameters(problem: Problem, given: GrowerParameters) -> KernelParameters:
+def kernel_parameters(
+    problem: Problem, given: GrowerParameters, unit_weights: bool = False
+) -> KernelParameters:
+    """If every weight is 1, `min_samples_leaf` becomes a limit on weight, which is faster."""
     n_columns = len(problem.ranked.columns)
     max_features = min(given.max_features or n_columns, n_columns)
     min_gain = float(given.min_impurity_decrease)
@@ -145,7 +149,8 @@ def kernel_parameters(problem: Problem, given: GrowerParameters) -> KernelParame
     return KernelParameters(
         max_depth=int(min(depth for depth in depths if depth is not None)),
         min_samples_split=int(max(given.min_samples_split, 2 * given.min_samples_leaf)),
-        min_rows=int(given.min_samples_leaf),
+        min_rows=1 if unit_weights else int(given.min_samples_leaf),
+        min_weight=float(given.min_samples_leaf if unit_weights else 0),
         min_weight_share=float(given.min_weight_fraction_leaf),
         min_gain_share=min_gain,
         max_features=int(max_features),

@@ -19,7 +19,7 @@ from numba.extending import register_jitable
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _pass_builder(self) -> Any:
-        options = llvm.create_pipeline_tuning_options(speed_level=min(int(numba.config.OPT), 2))
+        options = llvm.create_pipeline_tuning_options(speed_level=int(numba.config.OPT))
         options.loop_vectorization = True
         options.loop_unrolling = options.loop_interleaving = False
         return llvm.create_pass_builder(self._codegen._tm, options)

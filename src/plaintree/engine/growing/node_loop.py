@@ -109,7 +109,8 @@ def begin_search(search: Any, node: Any, stats: Any, params: KernelParameters) -
     """Reset `search` for a new node. False if a stopping rule makes the node a leaf."""
     search.cost, search.column, search.tolerance = np.inf, -1, TIE_TOLERANCE * stats.cost
     search.min_rows, search.monotonic = params.min_rows, len(params.monotonic_cst) > 0
-    search.min_weight = params.min_weight_share * node.tree_weight * (1 - TIE_TOLERANCE)
+    min_weight = max(params.min_weight, params.min_weight_share * node.tree_weight)
+    search.min_weight = min_weight * (1 - TIE_TOLERANCE)
     search.min_value, search.max_value = node.min_value, node.max_value
     return bool(
         (stats.cost > 0)

@@ -65,12 +65,13 @@ def rank(table: Table, threads: int) -> Ranked:
 
     def rank_from(first: int) -> None:
         block = contiguous(table.column_block(first, first + width))
-        scratch = np.empty(n_rows + max(3 * n_rows, most_levels) + 258, np.uint32)
-        rank_by_counting(block, first, ranks, scratch)
-        del scratch
         block_facts = facts[first : first + width]
-        if np.isinf(block_facts["low"]).any() or np.isinf(block_facts["high"]).any():
-            table.refuse_infinity()
+        for name, extreme in ("low", np.fmin), ("high", np.fmax):  # NaN if all are missing
+            block_facts[name] = extreme.reduce(block, axis=1) + 0.0  # -0 + 0 is 0
+            if np.isinf(block_facts[name]).any():
+                table.refuse_infinity()
+        n_slots = n_rows + max(3 * n_rows, most_levels) + 258
+        rank_by_counting(block, first, ranks, np.empty(n_slots, np.uint32))
         _rank_by_sorting(block, first, ranks, np.flatnonzero(~block_facts["ranked"]))
 
     run_all(rank_from, range(0, n_columns, width), threads)

@@ -17,25 +17,13 @@ def _ordered_bits(value: float) -> int:
     return signed(-magnitude if value < 0 else magnitude)
 
 
-@inlined
-def _from_ordered_bits(bits: int) -> Any:
-    magnitude = np.int64(abs(bits)).view(np.float64)
-    return -magnitude if bits < 0 else magnitude
-
-
 @step
 def _describe(values: Array, facts: Any) -> None:
-    """Fill in a FACTS record's range and flags from one column's values."""
-    low, high = 2**63 - 1, 1 - 2**63
-    for row in range(len(values)):
-        bits, present = _ordered_bits(values[row]), values[row] == values[row]
-        low = min(low, bits if present else 2**63 - 1)  # integer extremes vectorise; floats do not
-        high = max(high, bits if present else 1 - 2**63)
+    """Fill in a FACTS record's flags from one column's values."""
     missing = fractional = False
     for row in range(len(values)):
         missing |= values[row] != values[row]
         fractional |= np.floor(values[row]) < values[row]
-    facts.low, facts.high = _from_ordered_bits(low), _from_ordered_bits(high)  # NaN if all missing
     facts.has_missing, facts.whole = missing, not fractional
     for row in range(len(values) if facts.midnights else 0):
         if values[row] % MICROSECONDS_PER_DAY > 0:
@@ -48,6 +36,7 @@ def rank_by_counting(block: Array, first_column: int, ranks: Ranks, scratch: Arr
     """Describe each column, and rank those that hold integers in a range that fits `scratch`.
 
     block: float (n_block_columns, n_rows), the table's columns from `first_column` on
+    ranks: its `facts` have each column's `low` and `high` on entry
     scratch: uint32, a slot for each row followed by a lookup table from value to rank
     """
     slots, lookup = scratch[: block.shape[1]], scratch[block.shape[1] :]

@@ -85,23 +85,28 @@ def sort_rows(work: Workspace, count: int) -> None:
 
 @inlined
 def build_histogram(
-    criterion: Criterion, weights: Floats, bins: Floats, keys: Array, layout: BinLayout
+    criterion: Criterion, weights: Floats, work: Workspace, layout: BinLayout, bins: Floats
 ) -> None:
-    """Accumulate each row's statistics in the bin of its key.
+    """Accumulate each row's statistics in the bin of its key in `work.keys`.
 
-    weights, keys: float64 and uint32, by position in the node
+    weights: float64, by position in the node
     bins: float64, flat (n_bins * criterion.width()), the output
     """
-    width = unsigned(criterion.width())
-    size = unsigned(layout.missing_bin + 1) * width
+    width, n_bins = unsigned(criterion.width()), unsigned(layout.missing_bin + 1)
+    size, bin_ids = n_bins * width, work.bin_ids
     # With few bins, rows rotate among four copies of the histogram (by `pos & 3`), so that an
     # addition need not wait for the previous row's.
     copies = unsigned(4 if 4 * size < min(len(weights), MOST_BINS) else 1)
+    # This is `bin_of` in a loop of its own, and in 32 bits, so that it vectorises.
+    first_missing = uint32(layout.low + (layout.missing_bin << layout.shift))
+    for pos in range(unsigned(len(weights))):
+        offset = uint32(min(work.keys[pos], first_missing) - layout.low)
+        copy = pos & copies - unsigned(1)
+        bin_ids[pos] = (offset >> uint32(layout.shift & 31)) + copy * n_bins
     for cell in range(size * copies):
         bins[cell] = 0.0
     for pos in range(unsigned(len(weights))):
-        at = bin_of(keys[pos], layout) * width
-        criterion.accumulate(bins, at + (pos & copies - unsigned(1)) * size, pos, weights[pos])
+        criterion.accumulate(bins, bin_ids[pos] * width, pos, weights[pos])
     for copy in range(unsigned(1), copies):
         for cell in range(size):
             bins[cell] += bins[copy * size + cell]
@@ -172,33 +177,45 @@ def build_histograms(
         work.first_bins[i], column = -1, work.batch[i]
         top = ranks.facts[unsigned(max(column, 0))].max_rank
         if plain and column >= 0 and top < NARROW and (top + 2) * max(width, 3) <= len(rows):
-            work.first_bins[i] = bin_id
-            work.offsets[n_chosen, 0] = column * ranks.narrow.shape[1]
-            work.offsets[n_chosen, 1] = bin_id * width
+            work.first_bins[i], work.chosen[n_chosen] = bin_id, i
             n_chosen, bin_id = n_chosen + 1, bin_id + top + 1
-    if n_chosen:
-        for cell in range(unsigned(len(work.lower_bounds) * width), unsigned(bin_id * width)):
-            work.bins[cell] = 0.0
-        offsets = work.offsets[:n_chosen]
-        _accumulate_columns(criterion, ranks.narrow, offsets, rows, weights, work.bins)
+    for cell in range(unsigned(len(work.lower_bounds) * width), unsigned(bin_id * width)):
+        work.bins[cell] = 0.0
+    for first in range(0, n_chosen, 4):
+        _accumulate_columns(criterion, ranks, first, min(n_chosen - first, 4), rows, weights, work)
+
+
+@inlined
+def _ranks_and_bins(ranks: Ranks, work: Workspace, index: int, width: int) -> tuple[Array, Floats]:
+    i = unsigned(work.chosen[unsigned(index)])
+    return ranks.narrow[unsigned(work.batch[i])], work.bins[unsigned(work.first_bins[i]) * width :]
 
 
 @step
 def _accumulate_columns(
-    criterion: Criterion, narrow: Array, offsets: Array, rows: Array, weights: Floats, bins: Floats
+    criterion: Criterion,
+    ranks: Ranks,
+    first: int,
+    count: int,
+    rows: Array,
+    weights: Floats,
+    work: Workspace,
 ) -> None:
-    """Add each row to its bin in several columns' histograms.
-
-    narrow: uint8 (n_columns, padded n_rows), the ranks
-    offsets: uint64 (n_chosen, 2), where each column starts in flat `narrow` and in `bins`
-    """
-    width, cells = unsigned(criterion.width()), narrow.flat
-    pairs = offsets.flat
-    for pos in range(len(rows)):
+    """Add each row to the histograms of `count` chosen columns. The registers hold up to four."""
+    width, last = unsigned(criterion.width()), first + count - 1
+    a, bins_a = _ranks_and_bins(ranks, work, first, width)
+    b, bins_b = _ranks_and_bins(ranks, work, min(first + 1, last), width)
+    c, bins_c = _ranks_and_bins(ranks, work, min(first + 2, last), width)
+    d, bins_d = _ranks_and_bins(ranks, work, last, width)
+    for pos in range(unsigned(len(rows))):
         row, stats = rows[pos], criterion.row_stats(pos, weights[pos])
-        for pair in range(len(offsets)):
-            rank = cells[pairs[2 * pair] + row]
-            criterion.add_stats(bins, pairs[2 * pair + 1] + rank * width, stats)
+        criterion.add_stats(bins_a, a[row] * width, stats)
+        if count > 1:
+            criterion.add_stats(bins_b, b[row] * width, stats)
+        if count > 2:
+            criterion.add_stats(bins_c, c[row] * width, stats)
+        if count > 3:
+            criterion.add_stats(bins_d, d[row] * width, stats)
 
 
 @inlined
@@ -228,7 +245,7 @@ def bin_or_sort(
         low -= (1 << shift) - 1  # the lowest key, often a very common 0, gets a bin to itself
         missing_bin = (high - low >> shift) + 1
     layout = BinLayout(0, low, shift, missing_bin)
-    build_histogram(criterion, weights, work.bins, keys, layout)
+    build_histogram(criterion, weights, work, layout, work.bins)
     if work.search[0].min_rows > 1:
         _count_rows(keys[:count], layout, work.bin_rows)
     for bin_id in range(missing_bin + 1 if shift else 0):

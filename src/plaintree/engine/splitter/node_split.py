@@ -57,7 +57,7 @@ def find_node_split(
     search, n_columns = work.search[0], columns.shape[1]
     drawn, any_varies, cells = 0, False, 2 * len(rows)
     if sparse is not None:
-        index_node(criterion, sparse, rows, weights, min(params.max_features, n_columns))
+        index_node(criterion, sparse, rows, weights, min(params.max_features, n_columns), work)
     perfect = criterion.least_cost(weights) + search.tolerance / 2
     while search.cost > perfect:
         wanted = max(params.max_features - drawn, signed(not any_varies))

@@ -48,12 +48,17 @@ class Nonzeros(NamedTuple):
 
 @step
 def index_node(
-    criterion: Criterion, sparse: Nonzeros, rows: Array, weights: Floats, max_features: int
+    criterion: Criterion,
+    sparse: Nonzeros,
+    rows: Array,
+    weights: Floats,
+    max_features: int,
+    work: Workspace,
 ) -> None:
     """Index a new node's nonzero cells by the cheaper method, and sum the node into one bin."""
     ranks, node, n_cells = sparse.ranks, sparse.node[0], 0
     one_bin = BinLayout(0, 0, 0, 0)  # every key falls in the last bin
-    build_histogram(criterion, weights, sparse.node_bin, rows, one_bin)
+    build_histogram(criterion, weights, work, one_bin, sparse.node_bin)
     for pos in range(len(rows)):
         n_cells += ranks.row_starts[rows[pos] + unsigned(1)] - ranks.row_starts[rows[pos]]
     cells_to_pass = len(ranks.rows) * (max_features / len(ranks.zero_keys))

@@ -48,6 +48,7 @@ class Workspace(NamedTuple):
     keys: Array  # uint32 (capacity,): the current column's keys, by position in the node
     entries: Array  # uint64: rows and bins in scanning order; see `entry`
     scratch: Array  # uint64: input to sorts; shares its memory with `after`
+    bin_ids: Array  # uint32: the bins of `keys`; also shares it
     after: Floats  # (n_entries, 2): the `Side` to the right of each entry
     predictions: Floats  # (n_entries,): those sides' values, under monotonic constraints
     vector: Floats  # the criterion's running statistics for one side
@@ -55,7 +56,7 @@ class Workspace(NamedTuple):
     bin_rows: Array  # uint32 (n_bins,): row counts, kept only if `min_rows` is above 1
     batch: Array  # int64 (BATCH,): the next columns to search
     first_bins: Array  # int64 (BATCH,): each one's first bin in `bins`, or -1
-    offsets: Array  # uint64 (BATCH, 2): see `histogram._accumulate_columns`
+    chosen: Array  # int64 (BATCH,): the positions in the batch of those that have bins
     lower_bounds: Floats  # (n_bins,): on the cost of any cut inside each bin
     digit_starts: Array  # uint32: the radix sort's counters
     levels: Array  # uint64 (n_levels + 1,): an entry for each level in the node
@@ -75,6 +76,7 @@ class Workspace(NamedTuple):
             keys=np.empty(capacity, np.uint32),
             entries=np.empty(length, np.uint64),
             scratch=after.reshape(-1).view(np.uint64),
+            bin_ids=after.reshape(-1).view(np.uint32),
             after=after,
             predictions=np.empty(length if monotonic else 0),
             vector=vector,
@@ -82,7 +84,7 @@ class Workspace(NamedTuple):
             bin_rows=np.empty(n_bins, np.uint32),
             batch=np.empty(BATCH, np.int64),
             first_bins=np.empty(BATCH, np.int64),
-            offsets=np.empty((BATCH, 2), np.uint64),
+            chosen=np.empty(BATCH, np.int64),
             lower_bounds=np.empty(n_bins),
             digit_starts=np.empty(2**DIGIT_BITS, np.uint32),
             levels=np.empty(n_levels + 1, np.uint64),
