@@ -34,6 +34,10 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
         passes.run(module, self._pass_builder())
 
     def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.name.startswith("_ZN7cpython"):  # it only unpacks arguments, but is long
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
         builder = self._pass_builder()
         builder.getModulePassManager().run(self._final_module, builder)
 
