@@ -17,7 +17,7 @@ KERNEL = """
 from typing import NamedTuple
 from plaintree.helper import factor
 from plaintree.jit import kernel, struct
-from plaintree.jit.addresses import array_at
+from plaintree.jit.intrinsics import array_at
 @struct
 class Cell(NamedTuple):
     address: int

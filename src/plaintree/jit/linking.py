@@ -1,8 +1,8 @@
 """Spend less time in LLVM than Numba would. It takes Numba's private classes.
 
 A step is compiled only as far as LLVM IR, for kernels to link. Numba would optimise it and generate
-its machine code, and then do both again inside each caller. A kernel is optimised without unrolling
-its loops, which are mostly too short to gain from it.
+its machine code, and then do both again inside each caller. A large kernel is optimised without
+unrolling its loops, which would double the time in LLVM and make it no faster.
 """
 
 from contextlib import suppress
@@ -17,11 +17,14 @@ from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 
+_STEPS_OF_A_LARGE_KERNEL = 50
+
+
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
-    def _pass_builder(self) -> Any:
+    def _pass_builder(self, unroll: bool = False) -> Any:
         options = llvm.create_pipeline_tuning_options(speed_level=int(numba.config.OPT))
         options.loop_vectorization = True
-        options.loop_unrolling = options.loop_interleaving = False
+        options.loop_unrolling = options.loop_interleaving = unroll
         return llvm.create_pass_builder(self._codegen._tm, options)
 
     def _optimize_functions(self, module: Any) -> None:
@@ -34,11 +37,13 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
         passes.run(module, self._pass_builder())
 
     def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            if function.name.startswith("_ZN7cpython"):  # it only unpacks arguments, but is long
+        functions = [each for each in self._final_module.functions if not each.is_declaration]
+        is_large = len(functions) > _STEPS_OF_A_LARGE_KERNEL
+        for function in functions:
+            if is_large and function.name.startswith("_ZN7cpython"):  # it only unpacks arguments
                 function.add_function_attribute("noinline")
                 function.add_function_attribute("optnone")
-        builder = self._pass_builder()
+        builder = self._pass_builder(unroll=not is_large)
         builder.getModulePassManager().run(self._final_module, builder)
 
 

@@ -24,6 +24,7 @@ _CELLS_PER_TASK = 2**19
 _SPARSE_CELLS_LAID_OUT = 2**18
 _VISITS_PER_TASK = 2**22  # of a row to a tree
 _VISITS_WORTH_A_THREAD = 2**13
+_FEW_VISITS = 2**9  # for which the simpler kernel is as fast, and it compiles much sooner
 
 
 class Predictor:
@@ -73,14 +74,13 @@ class Predictor:
         return leaves
 
     def _route(self, table: Table, n_jobs: int | None, leaves: Array, means: Floats) -> None:
-        is_array = type(table.cells) is np.ndarray
-        if table.n_rows == 1 and (is_array or not table.is_sparse):
-            row = (table.cells if is_array else table.row_block(0, 1)).astype(float)
-            scratch, packed = np.empty((2, len(self.trees)), np.uint32), self._pinned.packed[:]
-            if not routing.route_row(packed, row, scratch, leaves, means, self._divisor):
+        n_rows, n_trees, is_array = table.n_rows, len(self.trees), type(table.cells) is np.ndarray
+        if (n_rows == 1 or n_rows * n_trees <= _FEW_VISITS) and (is_array or not table.is_sparse):
+            rows = (table.cells if is_array else table.row_block(0, n_rows)).astype(float, "C")
+            scratch, packed = np.empty((2, n_trees), np.uint32), self._pinned.packed[:]
+            if not routing.route_few(packed, rows, scratch, leaves, means, self._divisor):
                 table.refuse_infinity()
             return
-        n_rows, n_trees = table.n_rows, len(self.trees)
         width = table.cells.nnz // (n_rows + 1) + 1 if table.is_sparse else len(table.columns)
         visits = n_rows * (n_trees + width // 32)
         threads = thread_count(n_jobs) if visits > _VISITS_WORTH_A_THREAD else 1

@@ -6,10 +6,10 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor.packing import PackedEnsemble
-from plaintree.engine.predictor.sides import ANYTHING, NUMBERS, NUMBERS_OR_MISSING, right_mask
+from plaintree.engine.predictor.sides import ANYTHING, NUMBERS, NUMBERS_OR_MISSING, is_left, stride
 from plaintree.engine.predictor.sweeping import SAMPLED_ROWS, sweep
 from plaintree.jit import inlined, kernel, signed, unsigned
-from plaintree.jit.addresses import array_at
+from plaintree.jit.intrinsics import array_at
 from plaintree.model.nodes import FLAG_BITS
 
 ROWS_IN_FLIGHT = 2048
@@ -70,10 +70,8 @@ def _descend(
                 node = nodes[positions[i]]
                 column = unsigned(node.split >> FLAG_BITS)
                 value = cells[starts[i] + column * column_stride]
-                right = right_mask(node, levels, masks, value, expects)
-                # `right` is 0 or -1, so this adds 1 (left) or `skip` (right). At a leaf, `skip` is
-                # 0.
-                positions[i] += 1 + (signed(node.skip) - 1 & right)
+                left = is_left(node, levels, masks, value, expects)
+                positions[i] += stride(node, left)
         still_moving = unsigned(0)
         for i in range(n_moving):
             row, pos = moving[i], positions[i]
@@ -97,10 +95,10 @@ def _descend_together(trees: PackedEnsemble, cells: Array, scratch: Array) -> No
             node = array_at(entry.nodes, entry.n_nodes, trees.nodes)[positions[tree]]
             value, lists = cells[unsigned(node.split >> FLAG_BITS)], entry.first_level
             if entry.n_levels:
-                right = right_mask(node, trees.levels[lists:], trees.masks[lists:], value, ANYTHING)
+                left = is_left(node, trees.levels[lists:], trees.masks[lists:], value, ANYTHING)
             else:
-                right = right_mask(node, trees.levels, trees.masks, value, NUMBERS_OR_MISSING)
-            positions[tree] += 1 + (signed(node.skip) - 1 & right)
+                left = is_left(node, trees.levels, trees.masks, value, NUMBERS_OR_MISSING)
+            positions[tree] += stride(node, left)
             still_moving += unsigned(node.skip != 0)
         n_moving = still_moving
 
@@ -121,8 +119,8 @@ def _count_unusual(cells: Array) -> tuple[int, int]:
 @inlined
 def _count_unusual_in_rows(rows: FlatRows, first: int, count: int) -> tuple[int, int]:
     missing = infinite = 0
-    stride = len(rows.cells) if rows.column_stride == 1 else rows.column_stride
-    for start in range(first * rows.row_stride, len(rows.cells), stride):
+    spacing = len(rows.cells) if rows.column_stride == 1 else rows.column_stride
+    for start in range(first * rows.row_stride, len(rows.cells), spacing):
         found = _count_unusual(rows.cells[start : start + count * rows.row_stride])
         missing, infinite = missing + found[0], infinite + found[1]
     return missing, infinite
@@ -212,19 +210,20 @@ def route(trees: PackedEnsemble, rows: FlatRows, scratch: Array, results: Result
 
 
 @kernel
-def route_row(
-    packed: tuple[Any, ...], row: Array, scratch: Array, leaves: Array, means: Floats, divisor: int
+def route_few(
+    packed: tuple[Any, ...], rows: Floats, scratch: Array, leaves: Array, means: Floats, divisor: int
 ) -> bool:
-    """As `route`, for a (1, columns) `row`. `scratch` is uint32 (2, n_trees).
+    """As `route`, one row at a time. `scratch` is uint32 (2, n_trees).
 
     The arguments are the fields of named tuples, which would each add a microsecond to the call.
     """
     trees, results = PackedEnsemble(*packed), Results(leaves, means, divisor)
-    if _count_unusual(row[0])[1]:
-        return False
-    _descend_together(trees, row[0], scratch)
-    for tree in range(len(trees.entries)):
-        _record(trees, tree, scratch[0, tree : tree + 1], 0, results)
+    for row in range(len(rows)):
+        if _count_unusual(rows[row])[1]:
+            return False
+        _descend_together(trees, rows[row], scratch)
+        for tree in range(len(trees.entries)):
+            _record(trees, tree, scratch[0, tree : tree + 1], row, results)
     _average(means, divisor)
     return True
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from plaintree.arrays import Array
 from plaintree.jit import inlined, kernel, signed, unsigned
+from plaintree.jit.intrinsics import opaque
 from plaintree.model.nodes import BY_LEVELS, LEVELS_LEFT, MISSING_LEFT
 
 NUMBERS, NUMBERS_OR_MISSING, ANYTHING = range(3)  # anything includes splits on levels
-_INFINITY, _MAGNITUDE = 0x7FF << 52, 2**63 - 1  # among a float's bits
 
 
 @inlined
@@ -43,47 +43,42 @@ def fill_masks(levels: Array, masks: Array) -> None:
 
 
 @inlined
-def _bits(value: float) -> int:
-    return signed(np.float64(value).view(np.int64))
+def _index_if(condition: bool, value: float) -> int:
+    """`int(value) if condition else 0`, without a branch, and without converting a NaN."""
+    bits = np.float64(value).view(np.int64) & -opaque(condition)
+    return signed(np.int64(bits).view(np.float64))
 
 
 @inlined
-def _index_or_zero(value: float, keep: int) -> int:
-    """`int(value)` if `keep` is -1, and 0 if it is 0. Masking first avoids converting a NaN."""
-    return signed(np.int64(_bits(value) & keep).view(np.float64))
+def is_left(node: Any, levels: Array, masks: Array | None, value: float, expects: int) -> bool:
+    """Whether `value` goes to the left child of a NODE record. False at a leaf.
 
-
-@inlined
-def right_mask(node: Any, levels: Array, masks: Array | None, value: float, expects: int) -> int:
-    """-1 (all bits set) to go right, as always at a leaf, or 0 to go left.
-
-    Conditions are masks of 0 or -1, and `a & ~mask | b & mask` selects between two results, because
-    comparisons would compile to unpredictable branches. The narrower `expects` is, the faster.
+    It uses `&` and `|`, since `and` and `or` would compile to unpredictable branches. The narrower
+    `expects` is, the faster.
     """
-    difference, split = _bits(node.threshold + 0.0 - value), signed(node.split)  # -0 + 0 is 0
-    right = difference >> 63  # the sign bit, spread: -1 if the value exceeds the threshold
-    if expects == NUMBERS:
-        return right
-    # A NaN's magnitude bits exceed infinity's, so the subtraction is negative only for NaN.
-    missing = _INFINITY - (difference & _MAGNITUDE) >> 63
+    left, is_missing = value <= node.threshold, value != value
     if expects == ANYTHING:
-        by_levels = -(split // BY_LEVELS & 1)  # -1 for a categorical split
-        start = _index_or_zero(node.threshold, by_levels)
-        level = _index_or_zero(value, by_levels & ~missing)
+        by_levels = node.split & BY_LEVELS != 0
+        has_level = by_levels & (not is_missing)
+        start, level = _index_if(by_levels, node.threshold), _index_if(has_level, value)
         word = unsigned(level) >> unsigned(6)  # a level is bit `level & 63` of this word
         if masks is None:
-            listed = signed(by_levels != 0 and is_listed(levels, start, level))
+            listed = by_levels and is_listed(levels, start, level)
         elif word <= levels[unsigned(start)]:
-            listed = signed(masks[unsigned(start) + word] >> unsigned(level & 63)) & 1
+            listed = masks[unsigned(start) + word] >> unsigned(level & 63) & 1 != 0
         else:
-            listed = signed(is_listed(levels, start, level))
-        # Go right if the level is listed and the list goes right, or neither.
-        right = right & ~by_levels | by_levels & -(listed ^ split // LEVELS_LEFT & 1)
-    # MISSING_LEFT is bit 0, so subtracting 1 gives 0 if it is set and -1 if not.
-    return right & ~missing | missing & (split & MISSING_LEFT) - 1
+            listed = is_listed(levels, start, level)
+        left = left & (not by_levels) | has_level & (listed == (node.split & LEVELS_LEFT != 0))
+    return bool(left | (expects != NUMBERS) & is_missing & (node.split & MISSING_LEFT != 0))
+
+
+@inlined
+def stride(node: Any, left: bool) -> int:
+    """How far a NODE record's child is: 1 on the left, and `skip` on the right. A leaf's is 0."""
+    return 1 + (signed(node.skip) - 1 & opaque(left - 1))
 
 
 @inlined
 def goes_left(node: Any, levels: Array, value: float) -> bool:
-    """Whether `value` goes to the left child of a NODE record. False at a leaf."""
-    return right_mask(node, levels, None, value, ANYTHING) == 0
+    """`is_left` for any value, without the bitsets."""
+    return is_left(node, levels, None, value, ANYTHING)
