@@ -1,7 +1,7 @@
 """Sort distinct uint64 items inside a kernel. An item packs a sort key above an index."""
 
 from plaintree.arrays import Array
-from plaintree.jit import inlined, signed, step, unsigned
+from plaintree.jit import inlined, signed, unsigned
 
 FEW = 40
 DIGIT_BITS = 11
@@ -17,7 +17,7 @@ def sort_few(packed: Array, count: int, ordered: Array) -> None:
         ordered[smaller] = item
 
 
-@step
+@inlined
 def sort_many(packed: Array, count: int, low_bit: int, ordered: Array, starts: Array) -> None:
     """Stable least-significant-digit radix sort on the bits from `low_bit` up."""
     # Digits in which no two items differ are skipped.

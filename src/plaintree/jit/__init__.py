@@ -88,7 +88,7 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Let kernels call a function. From Python it stays an ordinary function."""
-    return cast(Function, register_jitable(**_STEP_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=False, **_STEP_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:

@@ -16,7 +16,6 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
-
 _STEPS_OF_A_LARGE_KERNEL = 50
 
 

@@ -9,7 +9,7 @@ from plaintree.engine.growing.records import NO_ROW
 from plaintree.engine.ranking.ranks import MISSING
 from plaintree.engine.sorting import sort
 from plaintree.engine.splitter.workspace import TIE_TOLERANCE, Workspace, entry, key_of
-from plaintree.jit import inlined, signed, step, uint32, unsigned
+from plaintree.jit import inlined, signed, uint32, unsigned
 from plaintree.model.nodes import BY_LEVELS, LEVELS_LEFT, MISSING_LEFT
 
 
@@ -50,7 +50,7 @@ def _level_slot(key: int) -> int:
     return (unsigned(key) + unsigned(1)) & unsigned(MISSING)
 
 
-@step
+@inlined
 def record_categorical_split(work: Workspace, count: int, listed: Array) -> tuple[int, int]:
     """Write the lighter side's levels to `listed` (uint32: their count, then the sorted levels).
 

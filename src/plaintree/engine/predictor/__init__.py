@@ -77,7 +77,7 @@ class Predictor:
         n_rows, n_trees, is_array = table.n_rows, len(self.trees), type(table.cells) is np.ndarray
         if (n_rows == 1 or n_rows * n_trees <= _FEW_VISITS) and (is_array or not table.is_sparse):
             rows = (table.cells if is_array else table.row_block(0, n_rows)).astype(float, "C")
-            scratch, packed = np.empty((2, n_trees), np.uint32), self._pinned.packed[:]
+            scratch, packed = np.empty((2, n_trees), np.intp), self._pinned.packed[:]
             if not routing.route_few(packed, rows, scratch, leaves, means, self._divisor):
                 table.refuse_infinity()
             return

@@ -8,11 +8,12 @@ from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor.packing import PackedEnsemble
 from plaintree.engine.predictor.sides import ANYTHING, NUMBERS, NUMBERS_OR_MISSING, is_left, stride
 from plaintree.engine.predictor.sweeping import SAMPLED_ROWS, sweep
-from plaintree.jit import inlined, kernel, signed, unsigned
+from plaintree.jit import inlined, kernel, signed, step, unsigned
 from plaintree.jit.intrinsics import array_at
-from plaintree.model.nodes import FLAG_BITS
+from plaintree.model.nodes import FLAG_BITS, NODE
 
 ROWS_IN_FLIGHT = 2048
+_NODE_BYTES = NODE.itemsize
 
 
 class Results(NamedTuple):
@@ -82,25 +83,26 @@ def _descend(
 
 
 @inlined
-def _descend_together(trees: PackedEnsemble, cells: Array, scratch: Array) -> None:
+def _descend_together(trees: PackedEnsemble, cells: Array, expects: int, scratch: Array) -> None:
     """Leave in `scratch[0]` a single row's leaf in each tree. Here the trees move in lockstep."""
-    positions, moving, n_moving = scratch[0], scratch[1], unsigned(len(trees.entries))
+    addresses, moving, n_moving = scratch[0], scratch[1], unsigned(len(trees.entries))
     for tree in range(n_moving):
-        positions[tree], moving[tree] = 0, tree
+        addresses[tree], moving[tree] = trees.entries[tree].nodes, tree
     while n_moving:
         still_moving = unsigned(0)
         for i in range(n_moving):
-            tree = moving[still_moving] = moving[i]
-            entry = trees.entries[tree]
-            node = array_at(entry.nodes, entry.n_nodes, trees.nodes)[positions[tree]]
-            value, lists = cells[unsigned(node.split >> FLAG_BITS)], entry.first_level
-            if entry.n_levels:
-                left = is_left(node, trees.levels[lists:], trees.masks[lists:], value, ANYTHING)
-            else:
-                left = is_left(node, trees.levels, trees.masks, value, NUMBERS_OR_MISSING)
-            positions[tree] += stride(node, left)
+            tree = moving[still_moving] = unsigned(moving[i])
+            node, lists = (
+                array_at(addresses[tree], 1, trees.nodes)[0],
+                trees.entries[tree].first_level,
+            )
+            value = cells[unsigned(node.split >> FLAG_BITS)]
+            left = is_left(node, trees.levels[lists:], trees.masks[lists:], value, expects)
+            addresses[tree] += stride(node, left) * _NODE_BYTES
             still_moving += unsigned(node.skip != 0)
         n_moving = still_moving
+    for tree in range(len(trees.entries)):
+        addresses[tree] = (addresses[tree] - trees.entries[tree].nodes) // _NODE_BYTES
 
 
 @inlined
@@ -126,9 +128,12 @@ def _count_unusual_in_rows(rows: FlatRows, first: int, count: int) -> tuple[int,
     return missing, infinite
 
 
-@inlined
+@step
 def _record(trees: PackedEnsemble, tree: int, leaves: Array, first: int, results: Results) -> None:
-    """Store the `leaves` that the rows from `first` reach in one tree, or add their values."""
+    """Store the `leaves` that the rows from `first` reach in one tree, or add their values.
+
+    `leaves` is overwritten.
+    """
     if len(results.leaves):
         for row in range(unsigned(len(leaves))):
             results.leaves[unsigned(first) + row, tree] = leaves[row]
@@ -136,21 +141,21 @@ def _record(trees: PackedEnsemble, tree: int, leaves: Array, first: int, results
     entry, sums = trees.entries[tree], results.means[first:]
     values, width = array_at(entry.values, entry.n_values, trees.values), unsigned(sums.shape[1])
     places, pure = trees.value_of_node[entry.first_node :], trees.pure
+    for row in range(unsigned(len(leaves) if len(places) else 0)):
+        leaves[row] = places[leaves[row]]
     if width == 1:  # each branch compiles to a loop of its own
-        _add_values(sums, unsigned(1), values, places, pure[:0], leaves)
+        _add_values(sums, unsigned(1), values, pure[:0], leaves)
     elif width == 2:
-        _add_values(sums, unsigned(2), values, places, pure[:0], leaves)
+        _add_values(sums, unsigned(2), values, pure[:0], leaves)
     else:
-        _add_values(sums, width, values, places, pure, leaves)
+        _add_values(sums, width, values, pure, leaves)
 
 
 @inlined
-def _add_values(
-    sums: Floats, width: int, values: Floats, places: Array, pure: Array, leaves: Array
-) -> None:
-    """Add each leaf's values to its row's sums. A pure leaf adds only to its own class."""
-    for row in range(unsigned(len(leaves))):
-        place = unsigned(places[leaves[row]] if len(places) else leaves[row])
+def _add_values(sums: Floats, width: int, values: Floats, pure: Array, places: Array) -> None:
+    """Add to each row's sums the values at its place. A pure leaf adds only to its own class."""
+    for row in range(unsigned(len(places))):
+        place = unsigned(places[row])
         if place < unsigned(len(pure)):
             sums.flat[row * width + pure[place]] += 1
             continue
@@ -211,17 +216,26 @@ def route(trees: PackedEnsemble, rows: FlatRows, scratch: Array, results: Result
 
 @kernel
 def route_few(
-    packed: tuple[Any, ...], rows: Floats, scratch: Array, leaves: Array, means: Floats, divisor: int
+    packed: tuple[Any, ...],
+    rows: Floats,
+    scratch: Array,
+    leaves: Array,
+    means: Floats,
+    divisor: int,
 ) -> bool:
-    """As `route`, one row at a time. `scratch` is uint32 (2, n_trees).
+    """As `route`, one row at a time. `scratch` is intp (2, n_trees).
 
     The arguments are the fields of named tuples, which would each add a microsecond to the call.
     """
     trees, results = PackedEnsemble(*packed), Results(leaves, means, divisor)
     for row in range(len(rows)):
-        if _count_unusual(rows[row])[1]:
+        missing, infinite = _count_unusual(rows[row])
+        if infinite:
             return False
-        _descend_together(trees, rows[row], scratch)
+        if missing or len(trees.levels) > 1:  # each branch compiles to a loop of its own
+            _descend_together(trees, rows[row], ANYTHING, scratch)
+        else:
+            _descend_together(trees, rows[row], NUMBERS, scratch)
         for tree in range(len(trees.entries)):
             _record(trees, tree, scratch[0, tree : tree + 1], row, results)
     _average(means, divisor)

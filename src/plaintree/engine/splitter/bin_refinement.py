@@ -13,7 +13,7 @@ from plaintree.engine.sorting import FEW, sort
 from plaintree.engine.splitter.histogram import BinLayout, bin_of, rotate_missing
 from plaintree.engine.splitter.scanning import scan
 from plaintree.engine.splitter.workspace import BIN_FLAG, Workspace, entry, index_of, key_of
-from plaintree.jit import inlined, signed, step, unsigned
+from plaintree.jit import inlined, signed, unsigned
 
 
 @inlined
@@ -46,7 +46,7 @@ def _is_refined(key: int, layout: BinLayout, bounds: Floats, best_cost: float) -
     return bool(bounds[bin_of(key, layout)] <= best_cost)
 
 
-@step
+@inlined
 def _pick_rows(
     keys: Array, layout: BinLayout, bounds: Floats, best_cost: float, picked: Array
 ) -> int:

@@ -21,13 +21,13 @@ from plaintree.engine.splitter.workspace import (
     index_of,
     key_of,
 )
-from plaintree.jit import inlined, signed, step, uint32, unsigned
+from plaintree.jit import inlined, signed, uint32, unsigned
 
 _POWER_STEPS = 8
 _LEVEL_BITS = 24
 
 
-@step
+@inlined
 def find_categorical_split(
     criterion: Criterion,
     weights: Floats,
@@ -165,7 +165,7 @@ def _project(
         out[level, 1] -= along / total
 
 
-@step
+@inlined
 def _score_levels(
     criterion: Criterion, bins: Floats, levels: Array, direction: Floats, scores: Floats
 ) -> None:
@@ -214,7 +214,7 @@ def _sort_by_score(work: Workspace, levels: Array, least_span: float) -> None:
         levels[pos] = entries[pos]
 
 
-@step
+@inlined
 def _pooling_weight(criterion: Criterion, bins: Floats, levels: Array, vector: Floats) -> float:
     """The weight up to which a level's own mean is less reliable than the pooled mean.
 
@@ -250,7 +250,7 @@ def _pool_levels(scores: Floats, pool_weight: float) -> int:
     return n_trusted + (weight > 0)
 
 
-@step
+@inlined
 def _try_every_subset(criterion: Criterion, work: Workspace, n_levels: int, column: int) -> None:
     """Try every split of `work.levels`. If one is the best so far, its left levels move first."""
     search, sides, rows, everything = work.search[0], work.after, work.entries, (1 << n_levels) - 1
@@ -295,7 +295,7 @@ def _sum_subsets(
         rows[subset] = rows[smaller] + (work.bin_rows[bin_id] if counts_rows else uint32(1))
 
 
-@step
+@inlined
 def _move_to_front(levels: Array, subset: int, scratch: Array) -> int:
     """Move to the front the levels whose bits are set in `subset`, and return their number."""
     front = back = 0

@@ -112,7 +112,7 @@ def build_histogram(
             bins[cell] += bins[copy * size + cell]
 
 
-@step
+@inlined
 def _count_rows(keys: Array, layout: BinLayout, bin_rows: Array) -> None:
     for bin_id in range(layout.missing_bin + 1):
         bin_rows[bin_id] = 0
@@ -141,7 +141,7 @@ def _list_bins(
     return signed(length) + has_missing
 
 
-@step
+@inlined
 def _renumber_levels(keys: Array, entries: Array, levels: Array) -> int:
     """Given the sorted rows in `entries`, renumber their keys 0, 1, ... and list their `levels`.
 
@@ -256,7 +256,7 @@ def bin_or_sort(
     return BinLayout(length, low, shift, missing_bin)
 
 
-@step
+@inlined
 def rotate_missing(entries: Array, length: int, scratch: Array) -> None:
     """Move the missing entries from the end of the list to its start, or back."""
     at_start = key_of(entries[0]) == MISSING

@@ -6,7 +6,7 @@ from plaintree.arrays import Array, Floats
 from plaintree.engine.criteria.base import Criterion, Side, cut_cost, may_reach
 from plaintree.engine.ranking.ranks import MISSING
 from plaintree.engine.splitter.workspace import Workspace, index_of, is_bin, key_of
-from plaintree.jit import inlined, signed, step, unsigned
+from plaintree.jit import inlined, signed, unsigned
 
 
 @inlined
@@ -19,7 +19,7 @@ def _add(
     return criterion.add_row(side, vector, index, weights[index])
 
 
-@step
+@inlined
 def _first_reaching(entries: Array, start: int, stop: int, bin_rows: Array, wanted: int) -> int:
     """The entry at which `wanted` rows have been passed, counting from `start` towards `stop`."""
     for pos in range(start, stop, 1 if start < stop else -1):

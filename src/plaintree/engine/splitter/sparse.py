@@ -10,7 +10,7 @@ from plaintree.engine.ranking.sparse import SparseRanks
 from plaintree.engine.sorting import sort
 from plaintree.engine.splitter.histogram import BinLayout, build_histogram
 from plaintree.engine.splitter.workspace import BIN_FLAG, Workspace, entry, index_of, key_of
-from plaintree.jit import inlined, signed, step, struct, unsigned
+from plaintree.jit import inlined, signed, struct, unsigned
 
 _COST_OF_LINKING = 6  # per cell, relative to skipping a cell in its column
 _COST_OF_LISTING = 6  # per cell, relative to adding a row to a bin
@@ -46,7 +46,7 @@ class Nonzeros(NamedTuple):
         )
 
 
-@step
+@inlined
 def index_node(
     criterion: Criterion,
     sparse: Nonzeros,
