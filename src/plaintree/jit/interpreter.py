@@ -55,6 +55,8 @@ class _KernelRecord:
     def __getattr__(self, field: str) -> Any:
         return self._record[field][()]
 
+    __getitem__ = __getattr__
+
     def __setattr__(self, field: str, value: Any) -> None:
         self._record[field][()] = value
 

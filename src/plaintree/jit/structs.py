@@ -27,7 +27,7 @@ class _Pointer(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
 
 
-@unbox(StructType)
+@unbox(StructType)  # type: ignore[untyped-decorator]
 def _from_python(kind: StructType, value: Any, context: Any) -> Any:
     native = context.unbox(kind.target, value)
     pointer = cgutils.alloca_once_value(context.builder, native.value)
@@ -42,7 +42,7 @@ class _FieldTypes(AttributeTemplate):  # type: ignore[misc]
         return dict(zip(kind.target.fields, kind.target, strict=True)).get(name)
 
 
-@lower_getattr_generic(StructType)
+@lower_getattr_generic(StructType)  # type: ignore[untyped-decorator]
 def _load_field(_: Any, builder: Any, kind: StructType, pointer: Any, name: str) -> Any:
     field = builder.load(cgutils.gep_inbounds(builder, pointer, 0, kind.target.fields.index(name)))
     # A tuple never changes. Saying so lets LLVM move the load out of loops that write to arrays.

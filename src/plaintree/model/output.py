@@ -61,7 +61,7 @@ class Output(NamedTuple):
             terms = (values[:, [true]] * row for true, row in enumerate(self.costs))
             values = -np.asarray(sum(terms))
         if len(self.class_counts) == 1:
-            return np.asarray(values.argmax(axis=1))[:, None]
+            return np.asarray(values.argmax(axis=1, keepdims=True))
         return np.stack([part.argmax(axis=1) for part in self.by_target(values)], axis=1)
 
     def by_target(self, probabilities: Floats) -> list[Floats]:

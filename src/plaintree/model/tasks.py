@@ -154,7 +154,7 @@ class Classification(Task):
 
     def decode(self, predictions: Array, outputs: Sequence[Target]) -> Array:
         if len(outputs) == 1 and (only := outputs[0].classes) is not None:
-            return only.take(predictions.ravel())
+            return only[predictions.ravel()]
         classes = [output.classes for output in outputs if output.classes is not None]
         labels = [each.take(indices) for each, indices in zip(classes, predictions.T, strict=True)]
         alike = len({each.dtype.kind for each in classes}) == 1

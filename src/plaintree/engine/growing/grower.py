@@ -13,7 +13,6 @@ from plaintree.engine.problem import GrowerParameters, Problem, Sample, kernel_p
 from plaintree.engine.ranking.ranks import Ranks, copy_ranks
 from plaintree.engine.splitter.sparse import Nonzeros
 from plaintree.engine.splitter.workspace import Workspace
-from plaintree.jit import kernel
 from plaintree.threads import stop_if_abandoned
 
 CELLS_PER_CALL = 2**25  # about a tenth of a second
@@ -220,15 +219,7 @@ class CompactedRows:
 
     def restore(self, grown: Array) -> None:
         """Restore the table's row numbers, in the rows and in these GROWN nodes."""
-        _renumber(self._originals, self._rows, grown)
-
-
-@kernel
-def _renumber(originals: Array, rows: Array, grown: Array) -> None:
-    """Map `rows` (uint32) and the rows named in `grown` (GROWN) through `originals` (uint32)."""
-    for pos in range(len(rows)):
-        rows[pos] = originals[rows[pos]]
-    for record in grown:
-        if is_cut(record) and record.row_above != NO_ROW:
-            record.row_below = originals[record.row_below]
-            record.row_above = originals[record.row_above]
+        self._rows[:] = self._originals.take(self._rows)
+        cuts = np.flatnonzero(is_cut(grown) & (grown["row_above"] != NO_ROW))
+        for side in "row_below", "row_above":
+            grown[side][cuts] = self._originals.take(grown[side][cuts])

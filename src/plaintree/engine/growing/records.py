@@ -48,9 +48,9 @@ class Grown(NamedTuple):
 
 
 @inlined
-def is_cut(grown: Any) -> bool:
-    """Whether a GROWN node is a split on a numeric column."""
-    return bool((grown.leaf_rows == 0) & (grown.split & BY_LEVELS == 0))
+def is_cut(grown: Any) -> Any:
+    """Whether a GROWN node, or each of an array of them, is a split on a numeric column."""
+    return (grown["leaf_rows"] == 0) & (grown["split"] & BY_LEVELS == 0)
 
 
 def preorder_keys(nodes: Array) -> Array:

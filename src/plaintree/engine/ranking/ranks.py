@@ -95,25 +95,11 @@ class KeyValues(NamedTuple):
     @staticmethod
     def of(table: Table, ranks: Ranks) -> "KeyValues":
         counts = np.where(ranks.facts["categorical"], 0, ranks.facts["distinct"])
-        starts, key_rows = np.cumsum(counts) - counts, np.empty(counts.sum(), np.uint32)
-        rows = np.arange(table.n_rows, dtype=np.uint32)
-        _find_key_rows(ranks, rows, np.empty_like(rows), starts, key_rows)
-        return KeyValues(
-            table.values_at(key_rows, np.repeat(np.arange(len(counts)), counts)), starts
-        )
-
-
-@kernel
-def _find_key_rows(ranks: Ranks, rows: Array, keys: Array, starts: Array, key_rows: Array) -> None:
-    """Find a row that holds each key of each numeric column.
-
-    rows, keys: uint32 (n_rows,), every row's number, and scratch
-    starts: int64 (n_columns,), where each column begins in `key_rows`
-    key_rows: uint32 (all columns' distinct keys,), the output
-    """
-    for column in range(len(starts)):
-        if not ranks.facts[column].categorical:
-            gather_keys(ranks, column, rows, keys)
-            for row in range(len(rows)):
-                if keys[row] != MISSING:
-                    key_rows[starts[column] + keys[row]] = row
+        starts, values = np.cumsum(counts) - counts, np.empty(counts.sum())
+        for column in np.flatnonzero(counts).tolist():
+            max_rank, count = ranks.facts["max_rank"][column], counts[column]
+            stored = ranks.narrow[column].view(np.min_scalar_type(max_rank))[: table.n_rows]
+            by_rank = np.empty(max_rank + 1)
+            by_rank[stored] = table.column_block(column, column + 1)[0]
+            values[starts[column] :][:count] = by_rank[-count:]  # rank 0 may be the missing values
+        return KeyValues(values, starts)
