@@ -13,7 +13,7 @@ from plaintree.engine.ranking import Ranked, tie_order
 from plaintree.engine.ranking.ranks import KeyValues
 from plaintree.jit import struct
 from plaintree.model.criteria import CRITERIA
-from plaintree.model.tasks import Task, task_of
+from plaintree.model.tasks import Rate, Task, task_of
 
 
 class GrowerParameters(NamedTuple):
@@ -59,10 +59,17 @@ class Problem:
     targets: Array
     class_counts: tuple[int, ...] = ()
     single_use: bool = False  # only one call of `grow` will need its ranks
+    rate: Rate | None = None  # the task, if it is a rate or survival; `targets` are then the rates
+    rate_outcomes: Floats | None = None
 
     @property
     def task(self) -> Task:
-        return task_of(self.class_counts)
+        return self.rate or task_of(self.class_counts)
+
+    @property
+    def outcomes(self) -> Array:
+        """The targets as the task scores them."""
+        return self.targets if self.rate_outcomes is None else self.rate_outcomes
 
     @cached_property
     def target_scale(self) -> float:

@@ -12,7 +12,6 @@ from plaintree.engine.rng import uniform
 from plaintree.errors import ParameterError, warn
 from plaintree.jit import kernel, unsigned
 from plaintree.learn.parameters import balances_draws
-from plaintree.learn.rates import RateProblem
 from plaintree.model.parameters import Parameters, is_whole
 from plaintree.model.provenance import Bagging, Draws
 from plaintree.model.tree import Tree
@@ -100,7 +99,7 @@ def _sample(problem: Problem, bagging: Bagging, seed: int) -> Sample:
         rows, weights = np.empty(n_rows, np.uint32), np.empty(n_rows)
         n_drawn = _list_drawn(draw(bagging, n_rows, seed), rows, weights)
         sample = Sample(rows[:n_drawn], weights[:n_drawn], seed)
-    if isinstance(problem, RateProblem):
+    if problem.rate:
         return sample._replace(weights=sample.weights * problem.outcomes[sample.rows, 1])
     if not bagging.balance_classes:
         return sample

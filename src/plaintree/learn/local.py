@@ -25,7 +25,7 @@ from plaintree.learn.parameters import (
     grower_parameters,
     read_directions,
 )
-from plaintree.learn.rates import make_problem, outcomes_of
+from plaintree.learn.rates import make_problem
 from plaintree.learn.sizing import Sized
 from plaintree.learn.time_columns import time_holdout
 from plaintree.learn.validation import Validation
@@ -170,7 +170,7 @@ class LocalBackend:
     def draws(self, seeds: Array) -> Draws:
         n_rows, weights = len(self.problem.targets), self.weights
         if self.plan.rate and weights is not None:  # exposure weighs the rows once they are drawn
-            weights = weights / outcomes_of(self.problem)[:, 1]
+            weights = weights / self.problem.outcomes[:, 1]
         bagging = make_bagging(self.plan.parameters, n_rows, weights)
         return Draws(bagging, seeds, n_rows, self.kept)
 

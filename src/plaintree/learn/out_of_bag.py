@@ -13,7 +13,6 @@ from plaintree.engine.problem import Problem
 from plaintree.jit import inlined, kernel
 from plaintree.learn.forest import draw
 from plaintree.learn.held_out import HeldOut
-from plaintree.learn.rates import outcomes_of
 from plaintree.model.nodes import FLAG_BITS
 from plaintree.model.parameters import Parameters
 from plaintree.model.provenance import Draws, OutOfBagResults
@@ -36,7 +35,7 @@ class OutOfBag:
     ) -> None:
         self._trees, self._draws, self._threads, self._drawn = trees, draws, threads, drawn
         self._table, self._task = problem.ranked.table, problem.task
-        self._targets = outcomes_of(problem)
+        self._targets = problem.outcomes
 
     def results(
         self, parameters: Parameters, n_given: int

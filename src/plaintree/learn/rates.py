@@ -4,7 +4,6 @@ For survival, a row's exposure is the cumulative hazard of all rows at its time,
 relative risk, as in rpart's exponential method.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from plaintree.engine.problem import Problem
 from plaintree.engine.ranking import Ranked
 from plaintree.errors import DataError
 from plaintree.model.survival import Hazard
-from plaintree.model.tasks import Rate, Task, task_of_targets
+from plaintree.model.tasks import Rate, task_of_targets
 from plaintree.phrases import counted
 from plaintree.table.events import describe_target, known_numbers, read_events
 from plaintree.table.schema import Schema, Target
@@ -27,30 +26,13 @@ _OUTCOMES = "rate", "exposure", "time"
 _LEAST_HAZARD = 1e-9  # of a row that is censored before the first event, so that it still counts
 
 
-@dataclass(kw_only=True)
-class RateProblem(Problem):
-    """The engine reads only the rates. `outcomes` are the targets as `Rate` describes them."""
-
-    outcomes: Floats
-    rate: Rate
-
-    @property
-    def task(self) -> Task:
-        return self.rate
-
-
 def make_problem(
     ranked: Ranked, criterion: str, targets: Array, schema: Schema, single_use: bool = False
 ) -> Problem:
     if isinstance(task := task_of_targets(schema), Rate):
         rates = targets[:, :1].clip(LEAST_RATE * np.average(targets[:, 0], weights=targets[:, 1]))
-        return RateProblem(ranked, criterion, rates, outcomes=targets, rate=task)
+        return Problem(ranked, criterion, rates, rate=task, rate_outcomes=targets)
     return Problem(ranked, criterion, targets, schema.class_counts, single_use)
-
-
-def outcomes_of(problem: Problem) -> Array:
-    """The targets as the problem's task scores them."""
-    return problem.outcomes if isinstance(problem, RateProblem) else problem.targets
 
 
 def read_outcomes(

@@ -22,7 +22,6 @@ from plaintree.learn.labelled import Labelled
 from plaintree.learn.local import LocalBackend
 from plaintree.learn.parameters import draw_seeds, read_directions
 from plaintree.learn.pruning_sequence import PruningSequence
-from plaintree.learn.rates import outcomes_of
 from plaintree.learn.scoring import make_scorer
 from plaintree.learn.sizing import Sized, SizingGoal, choose_size
 from plaintree.learn.validation import Validation
@@ -52,7 +51,7 @@ def fit_model(backend: Backend) -> Model:
         model = model if model.is_ensemble else with_quantiles(model, backend.reduce_rows)
     if backend.plan.rate:
         assert isinstance(backend, LocalBackend)  # `fit` refuses the other
-        rows = Labelled(backend.problem.ranked.table, outcomes_of(backend.problem), backend.weights)
+        rows = Labelled(backend.problem.ranked.table, backend.problem.outcomes, backend.weights)
         model = with_events(model, rows, held_out)
     model = model.with_provenance(weighted=backend.is_weighted)
     model = with_class_rows(model, backend.reduce_rows)

@@ -14,7 +14,6 @@ from plaintree.arrays import Array, Floats
 from plaintree.errors import ParameterError, PlaintreeError
 from plaintree.learn.held_out import HeldOut, after_pruning, rescored
 from plaintree.learn.pruning_sequence import FoldLosses, PruningSequence, SearchGrid, leaf_totals
-from plaintree.learn.rates import outcomes_of
 from plaintree.learn.size_selection import Choice, SizeSelector, standard_error
 from plaintree.learn.validation import Validation
 from plaintree.model.model import Model
@@ -200,7 +199,7 @@ class _Trials(NamedTuple):
         shares = None if weights is None else weights / weights.max()
         if shares is not None and (grid.log_loss or task.is_rate):
             shares *= shares.sum() / np.square(shares).sum()  # to the effective number of rows
-        shares = task.weights(outcomes_of(problem), shares)
+        shares = task.weights(problem.outcomes, shares)
 
         def test_fold(index: int) -> FoldLosses:
             sequence, rows = sequences[index], validation.folds[index].held_out

@@ -14,7 +14,6 @@ from plaintree.learn.folds import Fold, Holdout, count_folds, forward_folds, str
 from plaintree.learn.forced_splits import forced_sequence, grow_forced
 from plaintree.learn.held_out import HeldOut
 from plaintree.learn.pruning_sequence import PruningSequence
-from plaintree.learn.rates import outcomes_of
 from plaintree.learn.refitting import refit_leaves
 from plaintree.learn.target_encoding import encodable_columns, encode_levels
 from plaintree.model.edits import list_levels
@@ -172,7 +171,7 @@ class Validation:
 
     def _score_rows(self, values: Floats, rows: Array) -> Score | None:
         weights, groups = (x if x is None else x[rows] for x in (self.sample_weights, self.groups))
-        targets, (_, repeats) = outcomes_of(self.problem)[rows], self.times_held_out
+        targets, (_, repeats) = self.problem.outcomes[rows], self.times_held_out
         score = self.problem.task.score(values, targets, self.method, weights, repeats, groups)
         holds_for, column = self.holdout.holds_for, self.holdout.column
         return score and score._replace(holds_for=holds_for, column=column)
@@ -204,7 +203,7 @@ class Validation:
             if not index:
                 values = np.empty((len(rows), part.shape[1]))
             values[folds == index] = part
-        known = outcomes_of(self.problem)[rows], None if weights is None else weights[rows], folds
+        known = self.problem.outcomes[rows], None if weights is None else weights[rows], folds
         return HeldOut(self._score(values), values, *known, self.times_held_out[1])
 
     @cached_property

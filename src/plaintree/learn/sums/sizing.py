@@ -9,7 +9,6 @@ from plaintree import progress
 from plaintree.arrays import Floats
 from plaintree.engine.problem import GrowerParameters
 from plaintree.learn.held_out import HeldOut
-from plaintree.learn.rates import outcomes_of
 from plaintree.learn.size_selection import Choice, SizeSelector
 from plaintree.learn.sums.assembly import assemble_sum
 from plaintree.learn.sums.growing import SumGrower
@@ -42,7 +41,7 @@ class _Trial(NamedTuple):
 def size_sum(validation: Validation, params: GrowerParameters, max_splits: int) -> SizedSum:
     """Grow a sum without each fold and one on all rows, and prune that to the best size."""
     problem, folds, loss = validation.problem, validation.folds, validation.problem.task.loss
-    targets, centre, scale = loss.encode(outcomes_of(problem), sum(problem.class_counts))
+    targets, centre, scale = loss.encode(problem.outcomes, sum(problem.class_counts))
     weights = np.ones(validation.n_rows) if validation.weights is None else validation.weights
     weights = weights / weights.max()
     weights, penalties = weights / weights.mean(), loss.penalty * _PENALTIES
