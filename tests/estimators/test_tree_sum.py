@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import plaintree
 from plaintree import TreeSumClassifier, TreeSumRegressor
+from plaintree.learn.sums import sizing
 
 KINDS = ["amount", "two", "three"]
 
@@ -95,6 +96,30 @@ def test_the_values_are_those_of_a_ridge_regression(kind):
     assert_allclose(
         answers(model, X), answers(peer, design), atol=0.01 if kind == "three" else 1e-5
     )
+
+
+def test_splits_come_from_a_sample_of_a_large_table_and_values_from_all_rows(monkeypatch):
+    monkeypatch.setattr(sizing, "_ROWS_TO_SEARCH", 200)
+    model = TreeSumRegressor(4).fit(X, TARGETS["amount"])
+    design = np.column_stack(list(contrasts(model, np.ones(len(X)))))
+    peer = Ridge(model.penalty_).fit(design, TARGETS["amount"])
+    assert_allclose(model.predict(X), peer.predict(design), atol=1e-9)
+    assert model.score(X, TRUTH) > 0.98
+    is_rare = (X.a == 0) & (X.b == 0)  # 1 row in 36, so that a plain sample would have about 5
+    assert TreeSumClassifier(2).fit(X, is_rare).score(X, is_rare) == 1
+
+
+def test_many_classes_are_told_apart():
+    rows = table(1200)[0]
+    y = rows.a + 6 * (rows.b > 2)
+    assert TreeSumClassifier(8, cv=2).fit(rows, y).score(rows, y) == 1
+
+
+def test_splits_that_cancel_do_not_make_a_column_important():
+    # Two opposite steps in `a` add 2 to a tenth of the rows, and one in `b` adds 2 to half of them.
+    rows = pd.DataFrame(list(itertools.product(range(10), range(2))) * 20, columns=["a", "b"])
+    model = TreeSumRegressor(max_depth=1).fit(rows, 2.0 * (rows.a == 5) + 2 * rows.b)
+    assert_allclose(model.feature_importances_, np.array([0.09, 0.25]) / 0.34, atol=0.01)
 
 
 def test_the_expected_score_and_the_intervals_hold_on_new_rows(models):

@@ -108,8 +108,8 @@ def _fit_sum(backend: Backend) -> Fitted:
     plan, n_folds = backend.plan, 3 if len(backend.problem.targets) >= 2000 else 5
     validation = backend.validation(n_folds)
     sized = size_sum(validation, backend.grower_params, int(plan.parameters.max_splits))
-    model = replace(_model(plan, backend.schema, *sized.trees), output=sized.output)
-    return model.with_findings(shrinkage=sized.penalty), sized.held_out
+    model = _model(plan, backend.schema, *sized.trees)
+    return replace(model, output=sized.output, findings=sized.findings), sized.held_out
 
 
 def _fit_forest(backend: Backend) -> Fitted:

@@ -50,7 +50,7 @@ def refit_impurities(tree: Tree, problem: Problem, sample: Sample) -> Tree:
         if not tree.is_leaf[node]:
             cells = table.values_at(own, np.full(len(own), tree.feature[node]))
             left = is_heavier(weights[node + 1], weights[tree.children_right[node]])
-            splits[node] = _defaulting(tree.split(node), cells, left)
+            splits[node] = with_default_side(tree.split(node), cells, left)
     return from_arrays(arrays.with_splits(splits), tree.class_counts, tree.n_features)[0]
 
 
@@ -77,7 +77,7 @@ def rows_by_node(tree: Tree, table: Table, threads: int) -> list[Array]:
     return [order[edges[node] : edges[node + size]] for node, size in enumerate(tree.subtree_sizes)]
 
 
-def _defaulting(split: Split, cells: Floats, left: bool) -> Split:
+def with_default_side(split: Split, cells: Floats, left: bool) -> Split:
     """The same split of these cells, which sends any other level or missing value to one side."""
     missing_left = split.left.missing if np.isnan(cells).any() else left
     if isinstance(split.left, Interval):

@@ -11,7 +11,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats, safe_scale
 from plaintree.model.output import Link, inverse_link
 
-_LARGEST_LOG = 100.0  # keeps the loss of a step that overshoots finite
+_LARGEST_LOG = 50.0  # keeps the loss of a step that overshoots finite, in float32 too
 
 
 class Encoded(NamedTuple):

@@ -131,14 +131,11 @@ class Model:
     def feature_importances(self) -> Floats:
         """Each column's share of the impurity that the splits remove, averaged over the trees.
 
-        In a sum, a split counts for the variance of what its two sides add.
+        A sum has its own measure, since its trees overlap.
         """
-        trees = self.trees
-        if self.is_sum:
-            unit = max(np.abs(tree.node_values).max() for tree in trees) or 1
-            squares = (np.square(tree.node_values / unit).sum(axis=1) for tree in trees)
-            trees = tuple(replace(t, impurity=-s) for t, s in zip(trees, squares, strict=True))
-        totals: Any = sum(tree.compute_feature_importances(not self.is_sum) for tree in trees)
+        totals: Any = np.array(self.findings.importances)
+        if len(totals) != len(self.schema.columns):
+            totals = sum(tree.compute_feature_importances() for tree in self.trees)
         return totals / (totals.sum() or 1)  # type: ignore[no-any-return]
 
     def importance_shares(self) -> Floats:

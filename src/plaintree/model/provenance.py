@@ -70,6 +70,7 @@ class Findings(NamedTuple):
     # events; for survival also the median and the longest time, and the Kaplan-Meier curve.
     node_summaries: Matrix = ()
     baseline: Baseline = Baseline()  # of survival
+    importances: tuple[float, ...] = ()  # of a sum: the variance that each column adds
 
     @property
     def leads_with_ranking(self) -> bool:

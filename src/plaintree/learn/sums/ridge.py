@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from plaintree.arrays import Floats
+from plaintree.arrays import Array, Floats
 
 _TINY = 1e-7
 
@@ -20,7 +20,7 @@ class Ridge(NamedTuple):
     gram: Floats  # (width, features, features)
     moments: Floats  # (width, features)
 
-    def take(self, features: list[int]) -> "Ridge":
+    def take(self, features: list[int] | Array) -> "Ridge":
         return Ridge(self.gram[:, features][:, :, features], self.moments[:, features])
 
     def penalised(self, penalty: float) -> Floats:
@@ -47,7 +47,7 @@ class Ridge(NamedTuple):
         explained = np.linalg.solve(self.take(kept).penalised(_TINY), overlaps)
         slopes = self.moments - (self.moments[:, kept, None] * explained).sum(axis=1)
         variances = self.gram.diagonal(axis1=1, axis2=2) - (overlaps * explained).sum(axis=1)
-        return np.asarray((np.square(slopes) / (variances + penalty)).sum(axis=0))
+        return np.asarray((np.square(slopes) / (variances.clip(0) + penalty)).sum(axis=0))
 
     def costs(self, coefficients: Floats, penalty: float) -> Floats:
         """What dropping each feature loses, with the others refitted (the Wald test)."""

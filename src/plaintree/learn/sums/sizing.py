@@ -1,41 +1,33 @@
 """Choose a sum's number of splits and its penalty by the loss on held-out rows."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from plaintree import progress
-from plaintree.arrays import Floats
+from plaintree.arrays import Array, Floats
 from plaintree.engine.problem import GrowerParameters
 from plaintree.learn.held_out import HeldOut
 from plaintree.learn.size_selection import Choice, SizeSelector
-from plaintree.learn.sums.assembly import assemble_sum
 from plaintree.learn.sums.growing import SumGrower
+from plaintree.learn.sums.nodes import SumNode
 from plaintree.learn.validation import Validation
 from plaintree.model.output import Output, inverse_link
+from plaintree.model.provenance import Findings
 from plaintree.model.tree import Tree
 from plaintree.threads import run_all
 
 MAX_SPLITS = 32  # by default
-_OVERGROWTH = 1.5  # times the most splits, so that pruning has some to choose from
-_ROWS_WORTH_THREADS = 20_000
+_ROWS_TO_SEARCH = 2**17  # about the most that splits are chosen on; values are fitted to all rows
+_ROWS_TO_HURRY = 20_000  # the folds' sums, which lowers the expected score by a little
 _PENALTIES = 4.0 ** np.arange(-2, 3)  # times the one that the sum is grown with
 
 
 class SizedSum(NamedTuple):
     trees: list[Tree]
     output: Output
-    penalty: float
+    findings: Findings
     held_out: HeldOut | None
-
-
-class _Trial(NamedTuple):
-    """One fold's sums of every penalty and size, as coefficients of its largest sum's features."""
-
-    coefficients: Floats  # (penalties, sizes, width, features)
-    features: Floats  # (features, held-out rows)
-    losses: Floats  # (penalties, sizes)
 
 
 def size_sum(validation: Validation, params: GrowerParameters, max_splits: int) -> SizedSum:
@@ -43,59 +35,76 @@ def size_sum(validation: Validation, params: GrowerParameters, max_splits: int) 
     problem, folds, loss = validation.problem, validation.folds, validation.problem.task.loss
     targets, centre, scale = loss.encode(problem.outcomes, sum(problem.class_counts))
     weights = np.ones(validation.n_rows) if validation.weights is None else validation.weights
-    weights = weights / weights.max()
+    weights, table = weights / weights.max(), problem.ranked.table
     weights, penalties = weights / weights.mean(), loss.penalty * _PENALTIES
+    single: Array = targets.astype(np.float32)  # precise enough to choose the splits and the size
 
-    def grown(weights: Floats) -> SumGrower:
-        return grow_sum(SumGrower(problem, targets, weights, params), max_splits)
+    def grown(uses: Array | int, pace: int) -> SumGrower:
+        """Twice the pace adds larger batches of splits, and chooses them on half the sample."""
+        rows, shares = _importance_sample(targets, weights * uses, _ROWS_TO_SEARCH // pace)
+        own = single.take(rows, 1), shares.astype(single.dtype).clip(1e-20)
+        return SumGrower(loss, table.take(rows), *own, params).grow(max_splits, pace)
 
-    def test_fold(index: int) -> _Trial:
+    def test_fold(index: int) -> tuple[Floats, Array, Array]:
+        """Its (penalties, sizes) losses, each such sum's coefficients, and their features."""
         progress.report("Choosing the size", index / len(folds))
-        grower, rows = grown(weights * folds[index].uses), folds[index].held_out
-        features, shares = grower.features()[:, rows], weights[rows]
-        coefficients = _prune_away(grower, penalties, max_splits)
-        by_size, own = coefficients.transpose(1, 2, 0, 3), targets[:, None, rows]
-        losses = [loss.by_row(each @ features, own) @ shares for each in by_size]
-        return _Trial(coefficients, features, np.transpose(losses))
+        uses, rows = folds[index]
+        grower = grown(uses, pace=2 if len(uses) >= _ROWS_TO_HURRY else 1)
+        splits, held_out = grower.splits.copy(), table.take(rows)
+        path = grower.prune_away(penalties, max_splits).astype(np.float32)
+        features = np.array([np.ones(len(rows)), *(s.route(held_out) for s in splits)], np.float32)
+        by_size, own = path.transpose(1, 2, 0, 3), single.take(rows, 1)[:, None]
+        losses = [loss.by_row(each @ features, own) @ weights[rows] for each in by_size]
+        return np.transpose(losses), path, features
 
-    threads = validation.threads if validation.n_rows >= _ROWS_WORTH_THREADS else 1
     choice, held_out = Choice(len(penalties) // 2, 0), None
-    if paths := run_all(test_fold, range(len(folds)), threads):
-        losses = np.array([path.losses for path in paths])
-        selector = SizeSelector(np.arange(losses.shape[-1]) + 1, prefer_larger=True)
+    if trials := run_all(test_fold, range(len(folds)), validation.scoring_threads):
+        losses = np.array([trial[0] for trial in trials])
+        selector = SizeSelector(np.arange(max_splits + 1) + 1, prefer_larger=True)
         choice, unbiased = selector.choose(losses), selector.choose_without_each(losses)
-        scores = (p.coefficients[at] @ p.features for p, at in zip(paths, unbiased, strict=True))
-        values = [inverse_link(loss.link, centre + scale * loss.as_values(s)) for s in scores]
-        held_out = validation.collect(values)
+        scores = (path[at] @ rows for (_, path, rows), at in zip(trials, unbiased, strict=True))
+        totals = (centre + scale * loss.as_values(each.astype(float)) for each in scores)
+        held_out = validation.collect(inverse_link(loss.link, each) for each in totals)
 
-    grower, penalty = grown(weights), float(penalties[choice.shrinkage])
-    while len(grower.splits) > choice.size:
-        grower.remove_split()
+    grower, penalty = grown(1, pace=1).prune(choice.size), float(penalties[choice.shrinkage])
+    grower.targets, grower.weights = targets, weights  # all rows, and in double precision
+    for split in grower.splits:
+        split.route(table, weights)
     grower.refit(penalty, steps=10)
     coefficients = scale * grower.coefficients
     base = centre + loss.as_values(coefficients[:, :1])[0]
     output = Output(problem.class_counts, "sum", base=tuple(base.tolist()), link=loss.link)
-    trees = assemble_sum(grower, validation.samples[-1], coefficients)
-    return SizedSum(trees, output, penalty, held_out)
+    trees = []
+    for root in [node for node in grower.splits if not node.path] or [SumNode()]:
+        values = loss.as_values(coefficients @ grower.features_at(root.preorder()).T)
+        trees.append(root.as_tree(problem, validation.samples[-1].weights).with_values(values))
+    findings = Findings(shrinkage=penalty, importances=_importances(grower, len(table.columns)))
+    return SizedSum(sorted(trees, key=_effect, reverse=True), output, findings, held_out)
 
 
-def grow_sum(grower: SumGrower, max_splits: int) -> SumGrower:
-    """Grow past `max_splits`, and prune back to it."""
-    limit = math.ceil(_OVERGROWTH * max_splits)
-    while len(grower.splits) < limit and grower.add_splits(limit):
-        pass
-    while len(grower.splits) > max_splits:
-        grower.remove_split()
-    return grower
+def _effect(tree: Tree) -> float:
+    """How much the tree adds or takes away, on average."""
+    sizes = np.abs(tree.node_values[tree.is_leaf]).mean(axis=1)
+    return float(np.average(sizes, weights=tree.weighted_n_node_samples[tree.is_leaf]))
 
 
-def _prune_away(grower: SumGrower, penalties: Floats, max_splits: int) -> Floats:
-    """Remove the splits one by one, and return `_Trial.coefficients`."""
-    places = {split: place for place, split in enumerate(grower.splits, 1)}
-    path = np.zeros((len(penalties), max_splits + 1, *grower.coefficients.shape))
-    for size in range(max_splits, -1, -1):
-        if len(grower.splits) > size:
-            grower.remove_split()
-        kept = [0, *map(places.__getitem__, grower.splits)]
-        path[:, size][..., kept] = [grower.solve(penalty) for penalty in penalties]
-    return path
+def _importances(grower: SumGrower, n_columns: int) -> tuple[float, ...]:
+    """The variance of what each column's splits add together, so that opposite ones cancel."""
+    columns = np.array([node.split.column for node in grower.splits], int)
+    features, own = grower.features()[1:], grower.coefficients[:, 1:]
+    covariances = features * grower.weights @ features.T * np.equal.outer(columns, columns)
+    return tuple(np.bincount(columns, (own @ covariances * own).sum(axis=0), n_columns).tolist())
+
+
+def _importance_sample(targets: Floats, weights: Floats, most: int) -> tuple[Array, Floats]:
+    """Some rows, and weights that make them stand for all. Rare classes and extremes are kept.
+
+    The seed is an uncommon one, since a column that was generated with it would bias the sample.
+    """
+    chances = (weights > 0) * 1.0
+    if chances.sum() > most:
+        sizes = np.linalg.norm(targets - np.average(targets, 1, weights, keepdims=True), axis=0)
+        chances = weights * (sizes + (np.average(sizes, 0, weights) or 1))
+        chances = (chances * (most / chances.sum())).clip(max=1)
+    rows = np.flatnonzero(np.random.default_rng(90125).random(len(chances)) < chances)
+    return rows, weights[rows] / chances[rows]
