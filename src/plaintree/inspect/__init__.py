@@ -1,8 +1,8 @@
 """Facts about a fitted model, as numbers and arrays. `views/` puts them into words and pictures.
 
 nodes       each node's prediction, class shares or spread, and confidence interval
-folding     the most important splits of a tree that is too large to show
-case        one row: its cells, and its path through the tree
+folding     the most important splits of a large tree, and the conditions along a path
+case        one row: its cells, and the leaves that it reaches
 what_if     the smallest change to a row that changes its prediction
 candidates  every split that a node could have made, and its gain
 evaluation  the errors on rows with known targets, and their cost

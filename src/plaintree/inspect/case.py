@@ -1,18 +1,14 @@
-"""One input row: its cells as the model reads them, and its path through the tree."""
+"""One input row: its cells as the model reads them, and the leaves that it reaches."""
 
 import math
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import DataError
-from plaintree.inspect.folding import larger_branches
 from plaintree.inspect.precision import is_of_type
 from plaintree.learn.labelled import read_features
-from plaintree.model.conditions import Condition
 from plaintree.model.model import Model
-from plaintree.model.tree import Tree
 from plaintree.table.levels import as_category
 from plaintree.table.schema import Column, Kind
 from plaintree.table.sources import open_source
@@ -57,24 +53,6 @@ class Case(NamedTuple):
         if self.is_unseen(index):
             return self.unseen[index]
         return as_python(self.columns[index], self.cells[index])
-
-
-def path_to(tree: Tree, end: int) -> Iterator[tuple[int, Condition]]:
-    """Each node below the root on the way to `end`, with its branch's condition."""
-    node = 0
-    while node != end:
-        split, right = tree.split(node), int(tree.children_right[node])
-        node, branch = (node + 1, split.left) if end < right else (right, split.right)
-        yield node, branch
-
-
-def merged_path(tree: Tree, end: int) -> dict[int, tuple[Condition, bool]]:
-    """By column: the conditions on the way to `end` as one, and whether all are larger branches."""
-    is_larger, merged = larger_branches(tree), dict[int, tuple[Condition, bool]]()
-    for node, branch in path_to(tree, end):
-        known, all_larger = merged.get(branch.column, (branch, True))
-        merged[branch.column] = known & branch, all_larger and is_larger[node]
-    return merged
 
 
 def as_python(column: Column, cell: float) -> Any:

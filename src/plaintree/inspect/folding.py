@@ -1,4 +1,4 @@
-"""The top of a large tree, for the views that cannot show all of it."""
+"""What views show of a tree: the top of a large one, and the conditions along its paths."""
 
 import heapq
 from collections.abc import Iterator
@@ -53,6 +53,24 @@ def larger_branches(tree: Tree) -> Array:
     lefts, rights, weights = splits + 1, tree.children_right[splits], tree.weighted_n_node_samples
     larger = np.where(weights[lefts] > weights[rights], lefts, rights)
     return np.isin(np.arange(tree.node_count), larger)
+
+
+def path_to(tree: Tree, end: int) -> Iterator[tuple[int, Condition]]:
+    """Each node below the root on the way to `end`, with its branch's condition."""
+    node = 0
+    while node != end:
+        split, right = tree.split(node), int(tree.children_right[node])
+        node, branch = (node + 1, split.left) if end < right else (right, split.right)
+        yield node, branch
+
+
+def merged_path(tree: Tree, end: int) -> dict[int, tuple[Condition, bool]]:
+    """By column: the conditions on the way to `end` as one, and whether all are larger branches."""
+    is_larger, merged = larger_branches(tree), dict[int, tuple[Condition, bool]]()
+    for node, branch in path_to(tree, end):
+        known, all_larger = merged.get(branch.column, (branch, True))
+        merged[branch.column] = known & branch, all_larger and is_larger[node]
+    return merged
 
 
 def in_context(tree: Tree) -> Iterator[tuple[int, Condition]]:

@@ -1,6 +1,5 @@
 """What each node of a tree predicts, and how precisely its training rows estimate that."""
 
-import math
 from functools import cached_property
 from typing import Any
 
@@ -99,7 +98,7 @@ class NodeStatistics:
 
         spreads = self.spreads
         if self._criterion == "absolute_error":  # the median's standard error, for normal errors
-            spreads = math.pi / 2 * spreads
+            spreads = np.pi / 2 * spreads
         known = (self.rows > 1) & (spreads > 0)
         freedoms, places = np.unique(self.rows[known] - 1, return_inverse=True)
         margins = np.full(len(spreads), np.nan)

@@ -4,7 +4,6 @@ Those are each split's runners-up, the splits of bootstrap samples, trees of oth
 and a sum.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -169,7 +168,7 @@ class SplitAudit:
     def _stability(self, node: int) -> Stability:
         model, rows, threads, params = self._model, self._at(node), self._threads, self._params
         # A bootstrap sample holds 1 - 1/e of the distinct rows.
-        min_leaf = max(1, round(params.min_samples_leaf * (1 - 1 / math.e)))
+        min_leaf = max(1, round(params.min_samples_leaf * (1 - 1 / np.e)))
         one_split = GrowerParameters(max_depth=1, min_samples_leaf=min_leaf)._replace(
             discount_levels=params.discount_levels, monotonic_cst=params.monotonic_cst
         )

@@ -13,9 +13,9 @@ import numpy as np
 from plaintree.arrays import Array
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import PlaintreeError
-from plaintree.inspect.case import Case, as_python, path_to
+from plaintree.inspect.case import Case, as_python
 from plaintree.inspect.effects import with_range
-from plaintree.inspect.folding import larger_branches
+from plaintree.inspect.folding import larger_branches, path_to
 from plaintree.inspect.precision import first_above, is_of_type
 from plaintree.inspect.shap import expected_value, shap_values
 from plaintree.inspect.what_if import Move, Nodes, Wish, nearest_leaves, sum_test, tree_test

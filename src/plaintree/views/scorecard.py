@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.inspect.case import Case, merged_path
-from plaintree.inspect.folding import check_limit
+from plaintree.inspect.case import Case
+from plaintree.inspect.folding import check_limit, merged_path
 from plaintree.model.model import Model
 from plaintree.views import wording
 from plaintree.views.display import WIDTH, Grid, Printable, Text, wrapped

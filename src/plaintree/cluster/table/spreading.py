@@ -13,8 +13,7 @@ import numpy as np
 
 from plaintree import progress
 from plaintree.arrays import Array, Floats
-from plaintree.cluster.table.blocks import Block, TableInfo, Units
-from plaintree.cluster.table.keys import KeyScale
+from plaintree.cluster.table.blocks import Block, KeyScale, TableInfo, Units
 from plaintree.cluster.table.partitions import read_weights, reading_partition, with_rows
 from plaintree.cluster.table.sampling import Opener
 from plaintree.cluster.table.stats import TableStats, merge_stats

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.cluster.table.blocks import Block, TableInfo
-from plaintree.cluster.table.keys import missing_key
+from plaintree.cluster.table.blocks import Block, TableInfo, missing_key
 from plaintree.cluster.tree.partition import Frontier, Totals
 from plaintree.engine.criteria.base import Criterion
 from plaintree.jit import kernel, signed, uint32, unsigned

@@ -10,8 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.cluster.table.blocks import TableInfo
-from plaintree.cluster.table.keys import EDGE_BITS, KEYS_PER_EDGE
+from plaintree.cluster.table.blocks import EDGE_BITS, KEYS_PER_EDGE, TableInfo
 from plaintree.cluster.tree.histogram import OUTER_BINS, SPAN, Histogram, Request
 from plaintree.cluster.tree.partition import SplitInfo, Totals
 from plaintree.engine.criteria.base import Criterion

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.inspect.case import Case, path_to
-from plaintree.inspect.folding import fold, in_context, larger_branches, top_splits
+from plaintree.inspect.case import Case
+from plaintree.inspect.folding import fold, in_context, larger_branches, path_to, top_splits
 from plaintree.inspect.precision import is_of_type
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.sizing import cut_back

@@ -11,7 +11,7 @@ from plaintree.arrays import Array
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import DataError
 from plaintree.inspect.candidates import MOST_LEVELS_LISTED_IN_FULL, Candidate, NodeRows
-from plaintree.inspect.case import merged_path
+from plaintree.inspect.folding import merged_path
 from plaintree.learn.labelled import Labelled
 from plaintree.learn.parameters import grown_with
 from plaintree.model.model import Model
