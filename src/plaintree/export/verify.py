@@ -201,7 +201,8 @@ def _python_cells(model: Model, data: Any, file: RawTable | None) -> dict[str, l
         frame = file.frame if file.is_typed or file.has_header is None else file.frame.fill_null("")
         return frame.to_dict(as_series=False)
     arrays, used = typed_columns(data, model.schema, tidy=False), _read_by(model).items()
-    return {c.name: [_fetched(c, cell) for cell in arrays[index].tolist()] for index, c in used}
+    listed = ((column, arrays[index].tolist()) for index, column in used)
+    return {c.name: [_fetched(c, x) for x in own] if c.zoned else own for c, own in listed}
 
 
 def _in_duckdb(model: Model, data: Any, file: RawTable | None) -> list[Array]:
