@@ -53,11 +53,15 @@ def nearest(text: str, known: Iterable[str], likeness: float = 0.6) -> str | Non
     return by_key[matches[0]] if matches else None
 
 
+def suggestion(text: str, known: Iterable[str]) -> str:
+    """A question that offers the `nearest` spelling, or nothing if none is near."""
+    return "" if (meant := nearest(text, known)) is None else f"Did you mean {meant!r}?"
+
+
 def hint(name: str, names: Sequence[str], spare: Sequence[str] | None = None) -> str:
     """For a column that is not there: the nearest name, of the `spare` ones, or else all names."""
-    if (meant := nearest(name, names if spare is None else spare)) is not None:
-        return f"Did you mean {meant!r}?"
-    return f"The columns are {some(map(shown, names), most=_NAMES_SHOWN)}."
+    advice = suggestion(name, names if spare is None else spare)
+    return advice or f"The columns are {some(map(shown, names), most=_NAMES_SHOWN)}."
 
 
 def distinct_names(

@@ -19,7 +19,7 @@ from plaintree.model.model import Model
 from plaintree.model.parameters import NONE, Constraint, check_values, is_whole, one_of, whole
 from plaintree.model.provenance import Recipe
 from plaintree.model.tasks import Task
-from plaintree.phrases import nearest
+from plaintree.phrases import suggestion
 from plaintree.table.schema import Kind
 from plaintree.table.screening import FEWEST_ROWS, Screened, open_training_table
 from plaintree.table.sources import is_dask
@@ -231,9 +231,8 @@ def _estimator(
     if "cv" not in known:  # its folds only score it
         check_values({"cv": given.pop("cv", None)}, recipe, task, "plaintree.fit")
     for name in given.keys() - known.keys():
-        meant = nearest(name, [*known, *_READING, *_RULES, "ignore", "categorical"])
-        advice = f" Did you mean {meant!r}?" if meant else ""
-        raise ParameterError(f"{name!r} is no setting of a {kind.__name__}.{advice}")
+        advice = suggestion(name, [*known, *_READING, *_RULES, "ignore", "categorical"])
+        raise ParameterError(f"{name!r} is no setting of a {kind.__name__}. {advice}".rstrip())
     return kind(**defaults | given)
 
 

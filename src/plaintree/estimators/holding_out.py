@@ -12,7 +12,7 @@ from plaintree.learn.structure import Roles
 from plaintree.learn.validation import Validation
 from plaintree.model.scores import LATER_ROWS
 from plaintree.phrases import counted
-from plaintree.table.screening import FEWEST_ROWS, Screened, is_answered, open_training_table
+from plaintree.table.screening import FEWEST_ROWS, Screened, open_training_table
 from plaintree.table.sources import Source
 
 _PARTS = 5  # one is held out
@@ -54,7 +54,7 @@ def hold_out(
     options = {"target": target, "ignore": list(ignore), "categorical": roles.categorical}
     source = open_training_table(data, None, task, **options | reading)
     cells = source.map(lambda _, column: column)
-    answered = is_answered(cells[source.find(str(source.target))])
+    answered = cells[source.find(str(source.target))].answered()
     if left_out := int((~answered).sum()):
         note = f"Left out {counted(left_out, 'row')} without a target."
         source = source._replace(notes=[*source.notes, note])

@@ -10,12 +10,9 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor import predictor_of
 from plaintree.errors import PlaintreeError
+from plaintree.estimators import decision_tree
 from plaintree.estimators.base import Estimator, wrap
-from plaintree.estimators.decision_tree import (
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    GrownTree,
-)
+from plaintree.estimators.decision_tree import GrownTree
 from plaintree.estimators.mixins import Classifier, Regressor
 from plaintree.estimators.parameters import CartParameters
 from plaintree.estimators.public_tree import path_matrix
@@ -242,7 +239,7 @@ min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_features, random_st
     True
     """
 
-    _tree_class = DecisionTreeClassifier
+    _tree_class = decision_tree.DecisionTreeClassifier
 
     max_features: float | str | None = "sqrt"
 
@@ -284,7 +281,7 @@ estimators_, estimators_samples_, oob_score_, oob_importances_
     True
     """
 
-    _tree_class = DecisionTreeRegressor
+    _tree_class = decision_tree.DecisionTreeRegressor
 
     max_features: float | str | None = 1.0
 

@@ -15,7 +15,7 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.table.cells import Cells
 from plaintree.table.schema import Kind
-from plaintree.table.screening import Screened, by_name, is_named_as_id, is_whole_column
+from plaintree.table.screening import Screened, is_named_as_id
 
 _FEWEST_PEOPLE = 8
 _FEWEST_ENTITIES, _MANY_ENTITIES, _FEW_ROWS = 15, 50, 50
@@ -32,7 +32,7 @@ _PERSON = re.compile(r"subject|patient|participant|person|respondent", re.I)
 
 def find_entity(table: Screened, exempt: Sequence[str]) -> str | None:
     """The column with the most signs of an entity, if any has two. `exempt` ones are predictors."""
-    named = enumerate(by_name(table.columns).items())
+    named = enumerate(table.columns.by_name().items())
     columns = dict(each for at, each in named if at < _COLUMNS_SEARCHED or is_named_as_id(each[0]))
     parts = [*columns.values(), *table.target.parts]
     n_rows, random = table.target.n_rows, np.random.default_rng(0)
@@ -43,7 +43,7 @@ def find_entity(table: Screened, exempt: Sequence[str]) -> str | None:
     count_constant, most, found = partial(_count_constant, sample, is_text, n_rows), 1, None
     for index, name in enumerate(columns):
         cells = columns[name]._replace(values=sample[index])
-        is_code = is_text[index] or is_whole_column(cells)
+        is_code = is_text[index] or cells.are_whole()
         has_few = is_text[index] and len(cells.levels) < _FEWEST_PEOPLE
         if not is_code or has_few or name in exempt or _PREDICTOR.search(name):
             continue

@@ -33,6 +33,13 @@ _SHORT_DIGITS = 5  # a threshold with no more is left as it is
 _TYPES = {Kind.NUMBER: np.float64, Kind.FLOAT32: np.float32}  # views round the other kinds
 
 
+def for_reading(model: Model, reduce_rows: RowReducer) -> Model:
+    """With short thresholds and, if it is a single tree, with its nodes' quantiles."""
+    trees = (shorten_thresholds(tree, model.schema, reduce_rows) for tree in model.trees)
+    model = replace(model, trees=tuple(trees))
+    return model if model.is_ensemble else with_quantiles(model, reduce_rows)
+
+
 def summarised_again(model: Model, rows: Labelled) -> Model:
     """An edited tree, with the counts and summaries that the fitted one had."""
     model = with_class_rows(model, rows.reduce_rows)

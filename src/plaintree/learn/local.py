@@ -19,12 +19,7 @@ from plaintree.learn.forced_splits import grow_forced
 from plaintree.learn.forest import forest_parameters, grow_forest, make_bagging
 from plaintree.learn.held_out import HeldOut
 from plaintree.learn.out_of_bag import OutOfBag
-from plaintree.learn.parameters import (
-    draw_seed,
-    fixed_class_weight,
-    grower_parameters,
-    read_directions,
-)
+from plaintree.learn.parameters import draw_seed, fixed_class_weight, grower_parameters
 from plaintree.learn.rates import make_problem
 from plaintree.learn.sizing import Sized
 from plaintree.learn.time_columns import time_holdout
@@ -75,7 +70,8 @@ class LocalBackend:
             kept = self.kept = np.flatnonzero(weights)
             table, targets, weights = keep_rows(table, kept), targets[kept], weights[kept]
             sample_weights = None if sample_weights is None else sample_weights[kept]
-        if (directions := read_directions(parameters.monotonic_cst, table.columns)) is not None:
+        self.grower_params = grower_parameters(parameters, table.n_rows, table.columns)
+        if (directions := self.grower_params.monotonic_cst) is not None:
             table = _constrainable(table, outputs, directions)
 
         self.plan, self.threads, self.n_given = plan, thread_count(parameters.n_jobs), given.n_rows
@@ -95,7 +91,6 @@ class LocalBackend:
         elif not (groups is None or isinstance(groups, Holdout)):
             groups = Holdout(NEW_GROUPS, keys=group_codes(groups, self.n_given))
         self.holdout: Holdout = groups or Holdout()
-        self.grower_params = grower_parameters(parameters, table.n_rows, table.columns)
         self.first = column_indices(table.columns, plan.first)
 
     @cached_property

@@ -14,7 +14,7 @@ from plaintree.model.model import Model
 from plaintree.model.parameters import Parameters, check_values, is_whole
 from plaintree.model.provenance import Recipe
 from plaintree.model.tasks import Task
-from plaintree.phrases import nearest
+from plaintree.phrases import suggestion
 from plaintree.table.schema import Column
 
 
@@ -109,9 +109,8 @@ def read_directions(monotonic_cst: Any, columns: Sequence[Column]) -> Array | No
     names = [column.name for column in columns]
     if isinstance(monotonic_cst, Mapping):
         for name in monotonic_cst.keys() - set(names):
-            meant = nearest(str(name), names)
-            advice = f" Did you mean {meant!r}?" if meant else ""
-            raise ParameterError(f"monotonic_cst names {name!r}, which is not a column.{advice}")
+            problem = f"monotonic_cst names {name!r}, which is not a column."
+            raise ParameterError(f"{problem} {suggestion(str(name), names)}".rstrip())
         monotonic_cst = [monotonic_cst.get(name, 0) for name in names]
     directions = np.asarray(monotonic_cst)
     if directions.shape != (len(names),) or not np.isin(directions, (-1, 0, 1)).all():

@@ -51,7 +51,7 @@ def read_outcomes(
 def with_outcomes(table: Screened, source: Source, *columns: Any) -> Screened:
     """The table of a rate or of survival. `columns` are as in `describe_target`."""
     target = describe_target(source, *columns)
-    values = known_numbers(source.read(source.parts[source.find(target.name)]), target.name)
+    values = known_numbers(source.cells(target.name), target.name)
     rows = np.flatnonzero(~np.isnan(values))
     outcomes = read_outcomes(source, target, values[rows], rows, table.weights)
     name, notes = columns[0] or columns[1], table.notes[:-1]  # the last one names the task

@@ -10,12 +10,7 @@ from plaintree.engine.pruning import prune
 from plaintree.errors import DataError, ParameterError, PlaintreeError, warn
 from plaintree.learn.backend import Backend, Plan
 from plaintree.learn.decision import with_decision
-from plaintree.learn.finishing import (
-    shorten_thresholds,
-    with_class_rows,
-    with_events,
-    with_quantiles,
-)
+from plaintree.learn.finishing import for_reading, with_class_rows, with_events
 from plaintree.learn.forced_splits import with_forced_marked
 from plaintree.learn.held_out import HeldOut, with_held_out
 from plaintree.learn.labelled import Labelled
@@ -46,9 +41,7 @@ def fit_model(backend: Backend) -> Model:
     if backend.plan.first:
         model = with_forced_marked(model, backend.plan.first)
     if backend.plan.short_thresholds:
-        trees = (shorten_thresholds(t, backend.schema, backend.reduce_rows) for t in model.trees)
-        model = replace(model, trees=tuple(trees))
-        model = model if model.is_ensemble else with_quantiles(model, backend.reduce_rows)
+        model = for_reading(model, backend.reduce_rows)
     if backend.plan.rate:
         assert isinstance(backend, LocalBackend)  # `fit` refuses the other
         rows = Labelled(backend.problem.ranked.table, backend.problem.outcomes, backend.weights)

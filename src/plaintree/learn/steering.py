@@ -35,7 +35,7 @@ from plaintree.model.model import Model
 from plaintree.model.provenance import Findings, Recipe
 from plaintree.model.scores import LATER_ROWS
 from plaintree.model.tree import Tree
-from plaintree.phrases import nearest, some
+from plaintree.phrases import some, suggestion
 from plaintree.table.cells import as_level
 from plaintree.table.conforming import conform
 from plaintree.table.levels import LevelFinder
@@ -63,7 +63,7 @@ class TrainingRows(NamedTuple):
         rows = read_labelled(model, data, y, sample_weight, n_jobs, skip_missing=True)
         rows, (holds_for, name), holdout = rows.class_weighted(model), _holdout(model), Holdout()
         if name and name in (data.names or ()):
-            cells = data.read(data.parts[data.find(name)])
+            cells = data.cells(name)
             keys = row_times({name: cells}) if holds_for == LATER_ROWS else entity_codes(cells)
             _, answered = drop_unanswered(separate(data, y, model.schema)[1], model.schema.outputs)
             kept = answered if rows.weights is None else answered[rows.weights > 0]
@@ -242,9 +242,8 @@ def _requested_split(
 def _code(column: Column, level: Any) -> float:
     """NaN for a missing value."""
     if (code := LevelFinder(column.levels, column.spelling).find(as_level(level))) is None:
-        meant = nearest(str(level), map(str, column.levels))
         known = f"Its levels are {some(map(repr, column.levels), most=12)}."
-        advice = f"Did you mean {meant!r}?" if meant else known
+        advice = suggestion(str(level), map(str, column.levels)) or known
         raise DataError(f"{column.name!r} has no level {level!r}. {advice}")
     return code
 

@@ -25,14 +25,7 @@ from plaintree.table.cells import Cells
 from plaintree.table.copies import find_originals
 from plaintree.table.encoding import encode
 from plaintree.table.schema import Kind
-from plaintree.table.screening import (
-    FEWEST_ROWS,
-    Screened,
-    by_name,
-    is_answered,
-    is_whole_column,
-    screen,
-)
+from plaintree.table.screening import FEWEST_ROWS, Screened, screen
 from plaintree.table.sources import Source
 from plaintree.table.targets import column_weights
 
@@ -88,7 +81,7 @@ class Roles(NamedTuple):
         for name in set(self.first) - set(table.columns.names or ()):
             raise DataError(f"first names {name!r}, which is empty or the same in every row.")
         if self.weights:
-            rows = is_answered(source.read(source.parts[target]))
+            rows = source.cells(target).answered()
             weights = column_weights(source, self.weights, rows)[rows]
             table = table._replace(weights=weights, weights_column=self.weights)
         if self.exposure or self.event:
@@ -107,7 +100,7 @@ class Structure(NamedTuple):
     def of(table: Screened, time: Names, groups: Names, exempt: Sequence[str]) -> "Structure":
         """`exempt` columns are predictors, whatever they look like."""
         source, later = table.everything, time_holdout(table.everything, time)
-        columns = by_name(source)
+        columns = source.by_name()
         if later:  # a year beside a date has many rows together too, but is no entity
             exempt = [*exempt, *later.columns, *filter(_CALENDAR.search, columns)]
         if groups:
@@ -221,10 +214,10 @@ def _without_row_numbers(table: Screened, exempt: Sequence[str]) -> Screened:
 
     With just one other column, such numbers are more likely the axis of a series.
     """
-    columns = by_name(table.columns)
+    columns = table.columns.by_name()
     found = [name for name in columns if name not in exempt and _starts_in_order(columns[name])]
     if found:
-        columns = by_name(_without_copies(table).columns)
+        columns = _without_copies(table).columns.by_name()
         found = [name for name in found if _counts_rows(columns[name].values * 1.0)]
     if not found or table.target.n_rows < FEWEST_ROWS or len(columns) < len(found) + 2:
         return table
@@ -234,7 +227,7 @@ def _without_row_numbers(table: Screened, exempt: Sequence[str]) -> Screened:
 
 def _starts_in_order(cells: Cells) -> bool:
     steps = np.sign(np.diff(cells.values[:FEWEST_ROWS] * 1.0))
-    return abs(steps.sum()) >= 0.8 * FEWEST_ROWS and is_whole_column(cells)
+    return abs(steps.sum()) >= 0.8 * FEWEST_ROWS and cells.are_whole()
 
 
 def _counts_rows(values: Floats) -> bool:
@@ -273,7 +266,7 @@ def _trends(table: Screened, later: Holdout) -> list[str]:
     rows = np.argsort(later.keys)[: np.count_nonzero(~np.isnan(later.keys))]
     return [
         name
-        for name, cells in by_name(table.columns).items()
+        for name, cells in table.columns.by_name().items()
         if name == later.column
         or (cells.kind is not Kind.CATEGORY and (np.diff(cells.values[rows] * 1.0) >= 0).all())
     ]

@@ -23,7 +23,7 @@ from plaintree.engine.ranking import rank
 from plaintree.engine.splitter.workspace import MOST_LEVELS_TRIED_IN_FULL
 from plaintree.jit import kernel
 from plaintree.learn.folds import Fold
-from plaintree.learn.forest import grow_forest
+from plaintree.learn.forest import forest_parameters, grow_forest
 from plaintree.learn.pruning_sequence import PruningSequence, sizing_costs
 from plaintree.learn.refitting import refit_impurities, refit_leaves
 from plaintree.learn.sizing import Sized, SizingGoal, choose_size
@@ -171,15 +171,11 @@ def _grow_teacher(
     n_columns, odds = len(problem.ranked.columns), np.zeros(len(problem.targets))
     odds[sample.rows] = sample.weights
     tried = round(n_columns**0.5) if problem.class_counts else max(1, n_columns // 2)
-    grower_params = GrowerParameters(
-        min_samples_split=int(np.clip(len(sample.rows) // 1000, 2, 6)),  # saves half the time
-        max_features=tried,
-        random_ties=True,
-        discount_levels=True,
-    )
+    fewest = int(np.clip(len(sample.rows) // 1000, 2, 6))  # saves half the time
+    params = forest_parameters(GrowerParameters(min_samples_split=fewest, max_features=tried))
     bagging = Bagging(min(len(sample.rows), _MOST_ROWS), odds)
     seeds = random.integers(2**64, size=_TEACHERS, dtype=np.uint64)
-    return Predictor(grow_forest(problem, grower_params, bagging, seeds, threads))
+    return Predictor(grow_forest(problem, params, bagging, seeds, threads))
 
 
 def _neighbours(leaves: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:

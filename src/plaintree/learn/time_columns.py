@@ -10,11 +10,10 @@ from plaintree.errors import DataError
 from plaintree.learn.folds import Holdout
 from plaintree.model.scores import LATER_ROWS
 from plaintree.table.cells import Cells
-from plaintree.table.schema import MICROSECONDS_PER_DAY, Kind
-from plaintree.table.screening import FEWEST_ROWS, by_name
+from plaintree.table.schema import DATE_KINDS, MICROSECONDS_PER_DAY, Kind
+from plaintree.table.screening import FEWEST_ROWS
 from plaintree.table.sources import Source
 
-_DATES = (Kind.DATE, Kind.DATETIME)
 _ROWS_TO_JUDGE = 2**16
 _FEWEST_TIMES, _FEWEST_PERIODS = 3, 8
 _SECONDS_PER_YEAR = 365.25 * 86_400
@@ -45,9 +44,9 @@ _PARTS = (
 def time_holdout(source: Source, named: Sequence[str] | None) -> Holdout | None:
     """Later rows by the columns named or, for None, by any that are found."""
     detects = named is None and source.n_rows >= FEWEST_ROWS
-    if not (names := _find_time(by_name(source)) if detects else named):
+    if not (names := _find_time(source.by_name()) if detects else named):
         return None
-    parts = {name: source.read(source.parts[source.find(name)]) for name in names}
+    parts = {name: source.cells(name) for name in names}
     if named:
         _check_time(parts)
     return Holdout(LATER_ROWS, tuple(names), row_times(parts), bool(named))
@@ -66,7 +65,7 @@ def _find_time(columns: Mapping[str, Cells]) -> tuple[str, ...]:
             found = (name,)
         if years is None or _ATTRIBUTE.search(name):
             continue
-        is_date, known = cells.kind in _DATES, years[~np.isnan(years)]
+        is_date, known = cells.kind in DATE_KINDS, years[~np.isnan(years)]
         names = (name,) if is_date or (known % 1).any() else _with_parts(name, columns)
         times = row_times({each: _thinned(columns[each]) for each in names})
         if len(np.unique(times[~np.isnan(times)])) < _FEWEST_TIMES:
@@ -107,7 +106,8 @@ def _thinned(cells: Cells) -> Cells:
 def _as_numbers(cells: Cells) -> Floats:
     if cells.kind is Kind.CATEGORY:
         return np.array([*map(_text_as_number, cells.levels), np.nan])[cells.values]
-    return np.asarray(cells.values / (MICROSECONDS_PER_DAY if cells.kind in _DATES else 1), float)
+    unit = MICROSECONDS_PER_DAY if cells.kind in DATE_KINDS else 1
+    return np.asarray(cells.values / unit, float)
 
 
 def _text_as_number(level: object) -> float:
@@ -126,12 +126,12 @@ def _as_years(name: str, cells: Cells) -> Floats | None:
     if cells.kind is Kind.CATEGORY:  # a quick look, since there may be millions of levels
         if not any(_text_as_number(level) >= 1800 for level in cells.levels[:8]):
             return None
-    elif cells.kind not in _DATES and cells.values[:64].max() < 1800:
+    elif cells.kind not in DATE_KINDS and cells.values[:64].max() < 1800:
         return None
     values = _as_numbers(_thinned(cells))
     if len(known := values[~np.isnan(values)]) < _LEAST_PRESENT * len(values):
         return None
-    if cells.kind in _DATES:
+    if cells.kind in DATE_KINDS:
         return 1970 + values / 365.25
     for scale in 1, 100, 10_000:
         if known.min() / scale >= 1800 and known.max() / scale < 2101:

@@ -80,9 +80,8 @@ class Task(ABC):
             return None
         weights = np.ones(len(targets)) if weights is None else weights / weights.max()
         effect = partial(design_effect, groups=groups, repeats=repeats)
-        return Score(
-            self.metric, *self._figures(self.decide(values), targets, weights, effect), method
-        )
+        figures = self._figures(self.decide(values), targets, weights, effect)
+        return Score(self.metric, *figures, method)
 
     @abstractmethod
     def _figures(

@@ -54,6 +54,15 @@ class Cells(NamedTuple):
             return np.asarray(self.values == self.values)
         return np.array([*(level is not None for level in self.levels), False])[self.values]
 
+    def answered(self) -> Array:
+        """As `present`, for a target, in which blank text is missing too."""
+        levels = [level if str(level).strip() else None for level in self.levels]
+        return self._replace(levels=levels).present()
+
+    def are_whole(self) -> bool:
+        is_numeric = self.kind in (Kind.NUMBER, Kind.FLOAT32, Kind.INTEGER)
+        return is_numeric and not (np.abs(self.values - np.floor(self.values)) > 0).any()
+
     def take(self, mask: Array) -> "Cells":
         exact = None if self.exact is None else self.exact[mask[self.present()]]
         return self._replace(values=self.values[mask], exact=exact, all_used=False)

@@ -11,7 +11,6 @@ from plaintree.phrases import some
 from plaintree.table.cells import Cells, as_level, in_row
 from plaintree.table.levels import LevelFinder, as_category, sort_levels
 from plaintree.table.schema import Column, Kind, Level, Spelling, Target
-from plaintree.table.screening import is_answered
 from plaintree.table.sources import Source
 from plaintree.table.targets import column_numbers
 
@@ -94,5 +93,5 @@ def read_events(
 
 def known_numbers(cells: Cells, name: str) -> Floats:
     """A column of numbers, with NaN where one is missing."""
-    is_known = is_answered(cells)
+    is_known = cells.answered()
     return np.where(is_known, column_numbers(cells, f"The column {name!r}", is_known), np.nan)

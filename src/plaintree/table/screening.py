@@ -151,10 +151,6 @@ def screen(source: Source, task: str | None, keep: list[str], unread: Sequence[s
     return Screened(columns, answered.pick([target]), classify, [*notes, why], everything)
 
 
-def by_name(source: Source) -> dict[str, Cells]:
-    return {name: source.cells(at) for at, name in enumerate(source.names or ())}
-
-
 def without(source: Source, names: Sequence[str]) -> Source:
     return source.pick([at for at, name in enumerate(source.names or ()) if name not in names])
 
@@ -162,12 +158,7 @@ def without(source: Source, names: Sequence[str]) -> Source:
 def with_known_target(source: Source, target: int, n_jobs: int | None = 1) -> Source:
     """Convert every column, and drop the rows whose target is missing or is blank text."""
     columns = source.map(lambda _, cells: cells, n_jobs)
-    return source.with_cells(columns, is_answered(columns[target]))
-
-
-def is_answered(target: Cells) -> Array:
-    levels = [level if str(level).strip() else None for level in target.levels]
-    return target._replace(levels=levels).present()
+    return source.with_cells(columns, columns[target].answered())
 
 
 def _drop_useless(columns: Source, target: Cells, keep: Sequence[str]) -> tuple[Source, list[str]]:
@@ -185,7 +176,7 @@ def _drop_useless(columns: Source, target: Cells, keep: Sequence[str]) -> tuple[
 
     def is_id(name: str, cells: Cells) -> bool:
         is_named_so = is_named_as_id(name) or name == index_name
-        could_be = cells.kind is Kind.CATEGORY or (is_named_so and is_whole_column(cells))
+        could_be = cells.kind is Kind.CATEGORY or (is_named_so and cells.are_whole())
         if not could_be or n_rows < FEWEST_ROWS or name in keep:
             return False
         # Compared with all rows, since missingness may be informative.
@@ -215,7 +206,7 @@ def _pick_task(name: str, cells: Cells, task: str | None) -> tuple[bool, str]:
                 "(--task) to go ahead."
             )
         return True, f"Task: classification, since {name} has {counted(count, 'class', 'classes')}."
-    if is_whole_column(cells) and count <= max(2, min(_MAX_INTEGER_CLASSES, n_rows / 2)):
+    if cells.are_whole() and count <= max(2, min(_MAX_INTEGER_CLASSES, n_rows / 2)):
         remedy = " If they are amounts, give task='regression' (--task)." * (count > 2)
         values = counted(count, "whole number")
         return True, f"Task: classification, since {name} holds only {values}.{remedy}"
@@ -233,11 +224,6 @@ def _why_constant(cells: Cells) -> str:
 def is_named_as_id(name: str) -> bool:
     words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
     return bool(_ID_NAME.fullmatch(" ".join(words).lower()))
-
-
-def is_whole_column(cells: Cells) -> bool:
-    is_numeric = cells.kind in (Kind.NUMBER, Kind.FLOAT32, Kind.INTEGER)
-    return is_numeric and not (np.abs(cells.values - np.floor(cells.values)) > 0).any()
 
 
 def _count_distinct(cells: Cells) -> int:

@@ -53,6 +53,9 @@ class Source(NamedTuple):
         """Convert the column with this name or index."""
         return self.read(self.parts[self.find(column) if isinstance(column, str) else column])
 
+    def by_name(self) -> dict[str, Cells]:
+        return {name: self.cells(at) for at, name in enumerate(self.names or ())}
+
     def check_names(self) -> None:
         """Raise if two columns have one name."""
         if self.names and len(set(self.names)) < len(self.names):
