@@ -11,7 +11,6 @@ structure          the columns' roles, and the tests that time and groups call f
 time_columns, entities   find those two
 finishing          round long thresholds, and summarise the rows of each node
 rates              rates and survival as Poisson regression
-scoring            the user's own scorer
 forced_splits      grow a tree whose top splits the user chose
 steering           edit a fitted tree: split, collapse and regrow
 target_encoding    order the many levels of a column once, by their mean targets

@@ -12,17 +12,10 @@ from plaintree.engine.problem import Problem
 from plaintree.engine.ranking import rank
 from plaintree.learn.rates import make_problem, read_outcomes
 from plaintree.model.model import Model
+from plaintree.table import targets
 from plaintree.table.conforming import Reader, with_unused_columns
 from plaintree.table.sources import Source, open_source
 from plaintree.table.table import Table
-from plaintree.table.targets import (
-    column_weights,
-    conform_targets,
-    drop_unanswered,
-    encode_weights,
-    separate,
-    weigh_classes,
-)
 
 # Kept off the model, which is plain data, and dropped with it.
 _readers: WeakKeyDictionary[Model, Reader] = WeakKeyDictionary()
@@ -59,7 +52,7 @@ class Labelled(NamedTuple):
     def class_weighted(self, model: Model) -> "Labelled":
         """With the weights that fitting saw: these, times `class_weight` or the exposure."""
         class_weight, outputs = model.parameters.class_weight, model.schema.outputs
-        weights = weigh_classes(class_weight, outputs, *self[1:])
+        weights = targets.weigh_classes(class_weight, outputs, *self[1:])
         return self._replace(weights=model.task.weights(self.targets, weights))
 
 
@@ -101,16 +94,16 @@ def read_labelled(
     With `finds_weights`, the column that weighted the training rows stands in for `sample_weight`.
     """
     outputs = model.schema.outputs
-    columns, targets = separate(data, y, model.schema)
+    columns, given = targets.separate(data, y, model.schema)
     table = read_features(model, columns, n_jobs, owner)
-    weights = encode_weights(sample_weight, table.n_rows)
-    targets, rows = drop_unanswered(targets, outputs) if skip_missing else (targets, None)
+    weights = targets.encode_weights(sample_weight, table.n_rows)
+    given, rows = targets.drop_unanswered(given, outputs) if skip_missing else (given, None)
     name = model.provenance.weights
     if finds_weights and weights is None and name and name in (columns.names or ()):
-        weights = column_weights(columns, name, rows)
+        weights = targets.column_weights(columns, name, rows)
     if rows is not None and len(rows) < table.n_rows:
         table, weights = table.take(rows), None if weights is None else weights[rows]
-    values = conform_targets(targets, outputs, strict)
+    values = targets.conform_targets(given, outputs, strict)
     if model.task.is_rate:
         rows = np.arange(len(values)) if rows is None else rows
         values = read_outcomes(columns, outputs[0], values[:, 0], rows, weights)

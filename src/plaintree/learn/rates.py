@@ -15,10 +15,10 @@ from plaintree.errors import DataError
 from plaintree.model.survival import Hazard
 from plaintree.model.tasks import Rate, task_of_targets
 from plaintree.phrases import counted
-from plaintree.table.events import describe_target, known_numbers, read_events
 from plaintree.table.schema import Schema, Target
 from plaintree.table.screening import Screened, with_known_target, without
 from plaintree.table.sources import Source, open_source
+from plaintree.table.targets import describe_target, known_numbers, read_events
 
 # The criterion allows no leaf of rate 0, so a row without events gets this share of the mean rate.
 LEAST_RATE = 1e-8

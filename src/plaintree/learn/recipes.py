@@ -3,8 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from inspect import signature
+from typing import Any
+
+import numpy as np
 
 from plaintree import progress
+from plaintree.arrays import Array
 from plaintree.engine.problem import GrowerParameters
 from plaintree.engine.pruning import prune
 from plaintree.errors import DataError, ParameterError, PlaintreeError, warn
@@ -17,15 +22,16 @@ from plaintree.learn.labelled import Labelled
 from plaintree.learn.local import LocalBackend
 from plaintree.learn.parameters import draw_seeds, read_directions
 from plaintree.learn.pruning_sequence import PruningSequence
-from plaintree.learn.scoring import make_scorer
-from plaintree.learn.sizing import Sized, SizingGoal, choose_size
+from plaintree.learn.sizing import Scorer, Sized, SizingGoal, choose_size
 from plaintree.learn.validation import Validation
+from plaintree.model.criteria import CRITERIA
 from plaintree.model.edits import list_ordered_levels, make_monotonic
 from plaintree.model.model import Model
 from plaintree.model.output import Output
 from plaintree.model.provenance import Draws, Provenance, Recipe
 from plaintree.model.tree import Tree
 from plaintree.table.schema import Schema, merge_schemas
+from plaintree.table.table import Table
 from plaintree.threads import run_all, thread_count
 
 Fitted = tuple[Model, HeldOut | None]
@@ -72,7 +78,7 @@ def _fit_sized_tree(backend: Backend) -> Fitted:
     def choose(  # it may run on a worker, so it must not refer to `backend`
         validation: Validation, sequences: Sequence[PruningSequence], params: GrowerParameters
     ) -> Sized:
-        scorer = make_scorer(plan, schema, validation, as_model)
+        scorer = _make_scorer(plan, schema, validation, as_model)
         goal = SizingGoal(parameters.rule, scorer, parameters.objective == "probabilities")
         greedy = choose_size(validation, sequences, params.max_leaf_nodes, goal)
         if parameters.search == "greedy":
@@ -89,6 +95,44 @@ def _fit_sized_tree(backend: Backend) -> Fitted:
     tree = make_monotonic(tree, read_directions(parameters.monotonic_cst, schema.columns))
     model = replace(as_model(tree), findings=findings).with_provenance(lookahead=lookahead)
     return model, held_out and held_out._replace(score=findings.score)
+
+
+def _make_scorer(
+    plan: Plan, schema: Schema, validation: Validation, as_model: Callable[[Tree], Model]
+) -> Scorer | None:
+    """The plan's scorer, which sees each tree as a fitted estimator; None for the built-in loss."""
+    scoring, as_estimator = plan.parameters.scoring, plan.as_estimator
+    if scoring is None:  # with several targets a row is right only if all are: no sum can tell
+        several = len(schema.class_counts) > 1
+        scoring = accuracy if several else CRITERIA[plan.parameters.criterion].scoring
+    if scoring is None or as_estimator is None:
+        return None
+    from sklearn.metrics import get_scorer
+
+    measure, weights, problem = get_scorer(scoring), validation.sample_weights, validation.problem
+    if not {"sample_weight", "kwargs"} & signature(measure).parameters.keys():
+        weights = None
+    truth = problem.task.decode(problem.targets, schema.outputs)
+
+    def score(tree: Tree, table: Table, rows: Array) -> float:
+        weighted = {} if weights is None else {"sample_weight": weights[rows]}
+        try:
+            return float(measure(as_estimator(as_model(tree)), table, truth[rows], **weighted))
+        except ValueError as error:
+            if len(np.unique(problem.targets[rows, 0])) >= tree.n_classes[0]:
+                raise
+            raise DataError(
+                "This scoring needs every class in every fold, and a fold lacks one. Merge or drop "
+                "the rarest classes, use fewer folds, or choose another scoring."
+            ) from error
+
+    name = getattr(getattr(scoring, "_score_func", scoring), "__name__", "score")
+    return Scorer(scoring if isinstance(scoring, str) else name, score)
+
+
+def accuracy(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """The share of rows whose every output is right."""
+    return float(np.average((estimator.predict(X) == y).all(axis=1), weights=sample_weight))
 
 
 def _fit_sum(backend: Backend) -> Fitted:

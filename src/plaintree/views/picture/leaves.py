@@ -6,8 +6,8 @@ from typing import Any
 
 from plaintree.views.picture import palette
 from plaintree.views.picture.diagram import Diagram
+from plaintree.views.picture.figure import Scene
 from plaintree.views.picture.palette import INK
-from plaintree.views.picture.scene import Scene
 from plaintree.views.picture.typography import Style, TextLines, wrap
 
 _PREDICTION = Style(13, bold=True)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from plaintree.model.model import Model
 from plaintree.model.tree import Tree
 from plaintree.views.picture import palette
-from plaintree.views.picture.scene import Scene
+from plaintree.views.picture.figure import Scene
 from plaintree.views.picture.typography import Style, wrap
 from plaintree.views.scorecard import Scorecard
 from plaintree.views.summary import Sentences

@@ -13,9 +13,8 @@ from plaintree.model.model import Model
 from plaintree.model.tree import Tree
 from plaintree.views.picture import palette
 from plaintree.views.picture.diagram import Diagram, PlotOptions
-from plaintree.views.picture.figure import finish
+from plaintree.views.picture.figure import Scene, finish
 from plaintree.views.picture.leaves import LeafRow, Legend
-from plaintree.views.picture.scene import Scene
 from plaintree.views.picture.typography import NBSP, Style, TextLines, wrap
 from plaintree.views.wording import cell_of
 
