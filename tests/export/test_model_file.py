@@ -201,8 +201,6 @@ def test_a_path_that_cannot_be_read(path):
         ("DecisionTreeClassifier", "os.system", "class of estimator is unknown"),
         ("DecisionTreeClassifier", "DecisionTreeRegressor", "not that of a"),
         ('"n_jobs": null', '"n_jobs": "many"', "n_jobs"),
-        ('"Age"', r'"Age\ud800"', "name 'Age.*' is not valid Unicode"),
-        ('"Emoji User"', r'"\udfff"', "not valid Unicode"),
     ],
 )
 def test_a_damaged_model_is_named(emoji, path, old, new, problem):
@@ -211,6 +209,17 @@ def test_a_damaged_model_is_named(emoji, path, old, new, problem):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(ModelFileError, match=problem):
         plaintree.load(path)
+
+
+@pytest.mark.parametrize(("column", "target"), [("caf\udce9", "y"), ("x", "caf\udce9")])
+def test_a_name_that_is_not_unicode_is_kept(column, target, reloaded):
+    """Python's `surrogateescape` makes such names, and release 0.1.0 saved them."""
+    rows = {column: [1, 2], target: ["a", "b"]}
+    model = DecisionTreeClassifier().fit(rows, target)
+    for copy in reloaded(model), pickle.loads(pickle.dumps(model)):
+        assert copy.predict(rows).tolist() == ["a", "b"] and copy.score(rows) == 1
+        with pytest.raises(PlaintreeError, match="not Unicode"):
+            copy.to_onnx()
 
 
 @pytest.mark.parametrize("unit", ["M8[D]", "m8[D]"])

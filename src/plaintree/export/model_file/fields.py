@@ -1,6 +1,5 @@
 """A `Model` and its estimator's parameters as the fields of a file, and back, with every check."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -180,8 +179,6 @@ def _check_schema(schema: Schema) -> None:
         check(suit, "its classes are not distinct texts, numbers or booleans")
     names = {column.name for column in schema.columns}
     check(len(names) == len(schema.columns), "two columns have one name")
-    for name in [*names, *(output.quantity for output in schema.outputs)]:
-        check(not re.search("[\ud800-\udfff]", name), f"the name {name!r} is not valid Unicode")
     for column in schema.columns:
         levels = column.levels
         suit = len(set(levels)) == len(levels) and (column.is_categorical or not levels)
