@@ -143,6 +143,13 @@ def test_evaluate_counts_a_new_class_as_wrong_and_takes_another_name(run, refuse
     assert line.startswith("(not in training)") and line.endswith(" 0.0%")
 
 
+def test_a_target_may_be_named_like_a_keyword_of_polars(run):
+    frame = pl.DataFrame({"x": range(40), "self": ["no", "yes"] * 20})
+    plaintree.DecisionTreeClassifier().fit(frame, "self").save("self.json")
+    frame.write_csv("self.csv")
+    assert "Accuracy: 100.0%" in run("evaluate self.json self.csv").out
+
+
 def test_many_classes_are_listed_and_not_tabulated(run):
     frame = pl.DataFrame({"x": range(40), "y": [f"c{x // 2}" for x in range(40)]})
     plaintree.DecisionTreeClassifier(max_leaf_nodes=19).fit(frame, "y").save("many.json")

@@ -33,8 +33,8 @@ class FileOptions(dict[str, Any]):
 
         table = read_file(file, schema=model.schema, target=target, **self)
         notice(*table.notes)
-        answers = {model.schema.outputs[0].name: table.frame[table.target]} if table.target else {}
-        return table.frame.with_columns(**answers)
+        frame, name = table.frame, model.schema.outputs[0].name
+        return frame.with_columns(frame[table.target].alias(name)) if table.target else frame
 
     def labelled(self, model: "Model", file: str, target: str | None) -> "DataFrame":
         """The rows that have a target."""
