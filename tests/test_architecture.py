@@ -73,3 +73,11 @@ def test_no_class_name_is_used_twice():
 
 def test_every_criterion_has_kernels():
     assert {spec.name for spec in CRITERIA.values()} == set(KERNELS)
+
+
+def test_type_checkers_see_every_public_name():
+    """They take `import x as x` for an export, unless they see an `__all__`."""
+    module = ast.parse(Path(plaintree.__file__).read_text())
+    aliases = [node for node in ast.walk(module) if isinstance(node, ast.alias)]
+    assert {each.name for each in aliases if each.asname == each.name} == set(plaintree.__all__)
+    assert not any("__all__" in ast.unparse(n) for n in module.body if not isinstance(n, ast.If))

@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from plaintree import forks  # noqa: F401  (it must see every fork)
-from plaintree.errors import DataError, ModelFileError, PlaintreeError, PlaintreeWarning
+from plaintree.errors import DataError as DataError
+from plaintree.errors import ModelFileError as ModelFileError
+from plaintree.errors import PlaintreeError as PlaintreeError
+from plaintree.errors import PlaintreeWarning as PlaintreeWarning
 
 if TYPE_CHECKING:
     from plaintree.estimators.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
@@ -48,15 +51,13 @@ _HOMES = {
     "read_table": "table.files",
 }
 
-__all__ = ["DataError", "ModelFileError", "PlaintreeError", "PlaintreeWarning"]
-__all__ += list(_HOMES)
+if not TYPE_CHECKING:  # mypy cannot evaluate this `__all__`. Without one it reads the `as` imports.
+    __all__ = ["DataError", "ModelFileError", "PlaintreeError", "PlaintreeWarning", *_HOMES]
 
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'plaintree' has no attribute {name!r}")
+        return getattr(import_module(f"plaintree.{_HOMES[name]}"), name)
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'plaintree' has no attribute {name!r}")
-    return getattr(import_module(f"plaintree.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+    def __dir__() -> list[str]:
+        return sorted(__all__)
