@@ -103,7 +103,7 @@ class Estimator(HasParameters):
         return self._fit(X, y, sample_weight)
 
     def _fit(self, *data: Any) -> Self:
-        from plaintree.learn.local import LocalBackend  # a loaded model does not need the grower
+        from plaintree.learn.backend import LocalBackend  # a loaded model does not need the grower
         from plaintree.learn.recipes import fit_model
 
         plan = plan_of(self)

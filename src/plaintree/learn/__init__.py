@@ -1,7 +1,7 @@
 """Fit a `Model`: one recipe for each kind of model, over a backend that holds the data.
 
 recipes            the recipes, and `fit_model`, which runs the one that a `Plan` names
-backend, local     what a backend supplies, and the backend for data in memory
+backend            what a backend supplies, and the backend for data in memory
 parameters         what the parameters mean for a given table
 folds, validation  cross-validation
 sizing             choose a tree's size and shrinkage, with pruning_sequence and size_selection

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.learn.backend import Plan
+from plaintree.learn.backend import LocalBackend, Plan
 from plaintree.learn.decision import Decision
 from plaintree.learn.folds import Holdout
-from plaintree.learn.local import LocalBackend
 from plaintree.learn.recipes import fit_model
 from plaintree.model.model import Model
 from plaintree.model.output import Output

@@ -8,10 +8,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.engine.problem import Problem
+from plaintree.engine.problem import Problem, Sample
 from plaintree.engine.ranking import rank
+from plaintree.errors import DataError
 from plaintree.learn.rates import make_problem, read_outcomes
 from plaintree.model.model import Model
+from plaintree.model.tree import Tree
 from plaintree.table import targets
 from plaintree.table.conforming import Reader, with_unused_columns
 from plaintree.table.sources import Source, open_source
@@ -41,6 +43,14 @@ class Labelled(NamedTuple):
         if len(self.targets) <= n_rows:
             return self
         return self.take(np.sort(np.random.default_rng(0).permutation(len(self.targets))[:n_rows]))
+
+    def through(self, tree: Tree, leaves: Array, node: int) -> Sample:
+        """The rows of some weight that pass through a node, given the leaf that each reaches."""
+        inside = (node <= leaves) & (leaves < node + tree.subtree_sizes[node])
+        sample = Sample.of(len(leaves), inside if self.weights is None else inside * self.weights)
+        if not len(sample.rows):
+            raise DataError(f"None of these rows reaches node {node}. Pass the training rows.")
+        return sample
 
     def learnable(self, class_counts: tuple[int, ...]) -> "Labelled":
         """Without the rows of no weight, or of a class that the model never saw."""

@@ -80,15 +80,6 @@ class TrainingRows(NamedTuple):
     def leaves(self, model: Model) -> Array:
         return predictor_of(model).apply(self.labelled.table, self.threads)[:, 0]
 
-    def at(self, tree: Tree, leaves: Array, node: int) -> Sample:
-        """The rows that pass through a node, given the leaf that each row reaches."""
-        inside = (node <= leaves) & (leaves < node + tree.subtree_sizes[node])
-        weights = self.labelled.weights
-        sample = Sample.of(len(leaves), inside if weights is None else inside * weights)
-        if not len(sample.rows):
-            raise DataError(f"None of these rows reaches node {node}. Pass the training rows.")
-        return sample
-
 
 def split(
     model: Model,
@@ -155,7 +146,7 @@ def best_splits(model: Model, rows: TrainingRows, node: int) -> list[tuple[float
 
     It is the split that `split` makes of that column, if given no threshold or levels.
     """
-    sample, params = rows.at(model.tree, rows.leaves(model), node), grown_with(model)
+    sample, params = rows.labelled.through(model.tree, rows.leaves(model), node), grown_with(model)
 
     def best(column: int) -> tuple[float, Split] | None:
         found = best_on_column(rows.problem, sample, params, column)
@@ -274,7 +265,8 @@ def _recounted(model: Model, rows: TrainingRows, node: int) -> tuple[Model, Samp
     """The model, with its nodes counted again unless these are its rows, and the node's rows."""
     model.tree.check_node(node)
     tree, leaves = model.tree, rows.leaves(model)
-    sample, counts = rows.at(tree, leaves, node), np.bincount(leaves, minlength=tree.node_count)
+    sample = rows.labelled.through(tree, leaves, node)
+    counts = np.bincount(leaves, minlength=tree.node_count)
     (own,) = as_leaves(rows.problem, [sample])
     found = [own.impurity[0], own.weighted_n_node_samples[0]]
     stored = [tree.impurity[node], tree.weighted_n_node_samples[node]]

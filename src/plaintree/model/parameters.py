@@ -29,10 +29,6 @@ def is_whole(value: Any) -> bool:
     return type(value) is int or isinstance(value, Integral)
 
 
-def _is_real(value: Any) -> bool:
-    return isinstance(value, float | Real)
-
-
 def whole(least: int, most: float = math.inf) -> Constraint:
     words = f"a whole number from {least}" + (f" to {most}" if most < math.inf else "")
     return Constraint(lambda v: is_whole(v) and least <= v <= most, words)
@@ -40,7 +36,7 @@ def whole(least: int, most: float = math.inf) -> Constraint:
 
 def _number(least: float, most: float = math.inf) -> Constraint:
     words = f"a number from {least}" + (f" to {most}" if most < math.inf else "")
-    return Constraint(lambda v: _is_real(v) and least <= v <= most, words)
+    return Constraint(lambda v: isinstance(v, float | Real) and least <= v <= most, words)
 
 
 def _share(admits: Callable[[Any], bool], bound: str) -> Constraint:
@@ -79,7 +75,7 @@ _SPLITS = Constraint(
 _SCORER = _of_type(str | Callable, "a scikit-learn scorer or its name")
 _METRIC = Constraint(callable, "a function of (y_true, y_pred)")
 _SEED = whole(0, 2**32 - 1)._replace(words="a whole number from 0 to 2**32 - 1")
-_RANDOM_STATE = Constraint(lambda v: isinstance(v, np.random.RandomState), "a NumPy RandomState")
+_RANDOM_STATE = _of_type(np.random.RandomState, "a NumPy RandomState")
 _NOT_ZERO = Constraint(lambda v: is_whole(v) and v != 0, "a whole number other than 0")
 
 

@@ -183,7 +183,7 @@ def _scores(model: Model, rows: Labelled) -> dict[str, str]:
 def node_panel(model: Model, rows: TrainingRows, node: int) -> dict[str, Any]:
     tree, text, (table, targets, _) = model.tree, node_texts(model)[0], rows.labelled
     tree.check_node(node)
-    sample, read = rows.at(tree, rows.leaves(model), node), table.column_reader()
+    sample, read = rows.labelled.through(tree, rows.leaves(model), node), table.column_reader()
     outcomes, subject = targets[sample.rows, 0], f"mean {text.name}"
     if model.task.has_classes:
         outcomes = outcomes == text.rated[node]

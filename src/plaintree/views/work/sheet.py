@@ -9,7 +9,6 @@ import polars as pl
 
 from plaintree.arrays import Array
 from plaintree.engine.predictor import predictor_of
-from plaintree.errors import DataError
 from plaintree.inspect.candidates import MOST_LEVELS_LISTED_IN_FULL, Candidate, NodeRows
 from plaintree.inspect.folding import merged_path
 from plaintree.learn.labelled import Labelled
@@ -53,9 +52,7 @@ class Work(Printable):
         self.column = None if self._asked is None else columns[self._asked].name
         weights = np.ones(table.n_rows) if weights is None else weights
         leaves = predictor_of(model).apply(table, n_jobs)[:, 0]
-        is_below = (node <= leaves) & (leaves < node + tree.subtree_sizes[node])
-        if not len(reach := np.flatnonzero(is_below & (weights > 0))):
-            raise DataError(f"None of these rows reaches node {node}. Pass the training rows.")
+        reach = data.through(tree, leaves, node).rows
         least = grown.min_weight_fraction_leaf * weights.sum() / weights[reach].sum()
         parameters = grown._replace(min_weight_fraction_leaf=least)
         reached = Labelled(table, targets, weights).take(reach)
