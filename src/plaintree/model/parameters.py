@@ -29,6 +29,10 @@ def is_whole(value: Any) -> bool:
     return type(value) is int or isinstance(value, Integral)
 
 
+def _is_real(value: Any) -> bool:
+    return isinstance(value, float | Real)
+
+
 def whole(least: int, most: float = math.inf) -> Constraint:
     words = f"a whole number from {least}" + (f" to {most}" if most < math.inf else "")
     return Constraint(lambda v: is_whole(v) and least <= v <= most, words)
@@ -36,7 +40,7 @@ def whole(least: int, most: float = math.inf) -> Constraint:
 
 def _number(least: float, most: float = math.inf) -> Constraint:
     words = f"a number from {least}" + (f" to {most}" if most < math.inf else "")
-    return Constraint(lambda v: isinstance(v, float | Real) and least <= v <= most, words)
+    return Constraint(lambda v: _is_real(v) and least <= v <= most, words)
 
 
 def _share(admits: Callable[[Any], bool], bound: str) -> Constraint:
