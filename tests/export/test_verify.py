@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -35,8 +36,7 @@ def test_classes_past_64_bits_stay_apart_as_text(how):
 @pytest.mark.parametrize("wrong", [("<=", "<"), ("THEN 1.0e0", "THEN 0.999e0"), ("1.0e0", "NULL")])
 def test_a_wrong_label_or_probability_is_reported(wrong, monkeypatch):
     model = DecisionTreeClassifier().fit({"x": [2, 4]}, ["a", "b"])
-    query = model.to_sql(keep=[]).replace(*wrong)
-    monkeypatch.setattr(verify, "to_sql", lambda *_, **__: query)
+    monkeypatch.setattr(verify, "to_sql", lambda *_, keep: model.to_sql(keep=keep).replace(*wrong))
     verification = model.verify({"x": [3]})
     assert not verification.ok
     assert "differs on 1 of 1 row:\n  row 1: the model gives ['a', 1.0, 0.0]" in str(verification)
@@ -126,3 +126,11 @@ def test_an_unseen_level_is_warned_of_once(to):
     with pytest.warns(PlaintreeWarning, match="not seen") as seen:
         assert model.verify({"x": ["a", "c"]}, to=to).ok
     assert len(seen) == 1
+
+
+def test_rows_that_duckdb_returns_in_another_order_still_agree():
+    # It runs a long IN list as a join, on several threads if the table has several row groups.
+    codes = np.random.default_rng(0).integers(0, 40, 250_000)
+    frame = pl.DataFrame({"town": codes.astype(str), "y": codes % 2}).cast({"town": pl.String})
+    model = fit(frame[:1000], "y", categorical=["town"])
+    assert model.verify(frame).ok

@@ -209,6 +209,7 @@ def _in_duckdb(model: Model, data: Any, file: RawTable | None) -> list[Array]:
     import duckdb
 
     frame = file.frame if file else pl.DataFrame(_python_cells(model, data, file), strict=False)
+    frame = frame.with_row_index(row := "_plaintree_row")  # a query may return rows in any order
     with TemporaryDirectory() as folder, duckdb.connect() as connection:
         path = str(Path(folder, "rows"))
         if file and not file.is_typed:  # DuckDB infers the types, as from the file itself
@@ -219,8 +220,8 @@ def _in_duckdb(model: Model, data: Any, file: RawTable | None) -> list[Array]:
             micros = pl.col(pl.Duration).dt.total_microseconds().cast(pl.String)
             frame.with_columns(micros + " microseconds").write_parquet(path)
             connection.read_parquet(path).create("data")
-        results = connection.execute(to_sql(model, "duckdb", keep=())).fetchnumpy()
-        return list(map(np.asarray, results.values()))
+        results = connection.sql(to_sql(model, "duckdb", keep=[row])).order(row).fetchnumpy()
+        return [np.asarray(cells) for name, cells in results.items() if name != row]
 
 
 def _in_sqlite(model: Model, data: Any, file: RawTable | None) -> list[Array]:
