@@ -109,7 +109,7 @@ def compare(model: Model, rows: Labelled, trained_on: bool, threads: int) -> Com
         problem = problem_of(model, rows, model.task.default_criterion(), threads)
         if suits_a_sum and tree.n_outputs == 1:
             folds = Validation.of(problem, threads, n_folds=3)
-            held_out = size_sum(folds, GrowerParameters(min_samples_leaf=5), MAX_SPLITS).held_out
+            *_, held_out = size_sum(folds, GrowerParameters(min_samples_leaf=5), MAX_SPLITS)
             summed = held_out.score if held_out else None
         if ((trained_on and not is_alike) or not sizing.size_curve) and tree.n_outputs == 1:
             folds = Validation.of(problem, threads)

@@ -142,10 +142,9 @@ def _fit_sum(backend: Backend) -> Fitted:
     if backend.schema.outputs[1:]:
         raise DataError("A sum of trees predicts one target. Fit one for each, or fit a forest.")
     plan, n_folds = backend.plan, 3 if len(backend.problem.targets) >= 2000 else 5
-    validation = backend.validation(n_folds)
-    sized = size_sum(validation, backend.grower_params, int(plan.parameters.max_splits))
-    model = _model(plan, backend.schema, *sized.trees)
-    return replace(model, output=sized.output, findings=sized.findings), sized.held_out
+    validation, max_splits = backend.validation(n_folds), int(plan.parameters.max_splits)
+    trees, output, findings, held_out = size_sum(validation, backend.grower_params, max_splits)
+    return replace(_model(plan, backend.schema, *trees), output=output, findings=findings), held_out
 
 
 def _fit_forest(backend: Backend) -> Fitted:

@@ -1,7 +1,5 @@
 """Choose a sum's number of splits and its penalty by the loss on held-out rows."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from plaintree import progress
@@ -23,11 +21,7 @@ _ROWS_TO_HURRY = 20_000  # the folds' sums, which lowers the expected score by a
 _PENALTIES = 4.0 ** np.arange(-2, 3)  # times the one that the sum is grown with
 
 
-class SizedSum(NamedTuple):
-    trees: list[Tree]
-    output: Output
-    findings: Findings
-    held_out: HeldOut | None
+SizedSum = tuple[list[Tree], Output, Findings, HeldOut | None]
 
 
 def size_sum(validation: Validation, params: GrowerParameters, max_splits: int) -> SizedSum:
@@ -79,7 +73,7 @@ def size_sum(validation: Validation, params: GrowerParameters, max_splits: int) 
         values = loss.as_values(coefficients @ grower.features_at(root.preorder()).T)
         trees.append(root.as_tree(problem, validation.samples[-1].weights).with_values(values))
     findings = Findings(shrinkage=penalty, importances=_importances(grower, len(table.columns)))
-    return SizedSum(sorted(trees, key=_effect, reverse=True), output, findings, held_out)
+    return sorted(trees, key=_effect, reverse=True), output, findings, held_out
 
 
 def _effect(tree: Tree) -> float:
