@@ -37,28 +37,21 @@ class Fit(NamedTuple):
 
 Tree, AmountTree = plaintree.DecisionTreeClassifierCV, plaintree.DecisionTreeRegressorCV
 Forest = partial(plaintree.RandomForestClassifier, oob_score=True, oob_importance=True)
-RATE, SURVIVAL = {"exposure": "years"}, {"event": "outcome", "positive": "leaves"}
-FITS = {
+Monotonic = partial(AmountTree, monotonic_cst=np.eye(9)[AGE])
+FITS = {  # some have two options, to keep the whole run short
     "tree": Fit("outcome", {}, Tree()),
-    "amount": Fit("spend", {}, AmountTree()),
-    "rare": Fit("fraud", {}, Tree(objective="probabilities")),
+    "amount": Fit("spend", {"monotonic": {"age": 1}}, Monotonic()),
+    "costs": Fit("fraud", {"costs": {"True": 20}}, Tree(objective="probabilities")),
+    "weights": Fit("outcome", {"weights": "weight", "first": ["plan"]}, Tree()),
     "time": Fit("outcome", {"time": "day"}, Tree(cv=TimeSeriesSplit(4))),
-    "groups": Fit("outcome", {"groups": "customer_id"}, Tree(cv=GroupKFold(3))),
-    "detection": Fit("outcome", {}, extras=("day", "customer_id")),
-    "text-cells": Fit("outcome", {}, extras=("balance",)),
-    "many-levels": Fit("department", {}, extras=("product",)),
-    "costs": Fit("outcome", {"costs": {"leaves": 5}}),
-    "weights": Fit("outcome", {"weights": "weight"}, Tree()),
-    "first": Fit("outcome", {"first": ["plan"]}),
-    "monotonic": Fit("spend", {"monotonic": {"age": 1}}, AmountTree(monotonic_cst=np.eye(9)[AGE])),
+    "groups": Fit("outcome", {}, Tree(cv=GroupKFold(3)), ("customer_id",)),  # which is detected
+    "text": Fit("department", {}, extras=("product", "balance")),  # many levels, and "$1.50"
     "sum": Fit("outcome", {"kind": "sum"}, plaintree.TreeSumClassifier()),
     "sum-amount": Fit("spend", {"kind": "sum"}, plaintree.TreeSumRegressor()),
     "sum-classes": Fit("grade", {"kind": "sum"}, plaintree.TreeSumClassifier()),
     "forest": Fit("outcome", {"trees": 10}, Forest(10, n_jobs=-1)),
-    "rate": Fit("claims", RATE),
-    "rate-sum": Fit("claims", RATE | {"kind": "sum"}),
-    "survival": Fit("years", SURVIVAL),
-    "survival-forest": Fit("years", SURVIVAL | {"trees": 10}),
+    "rate": Fit("claims", {"exposure": "years"}),
+    "survival": Fit("years", {"event": "outcome", "positive": "leaves"}),
 }
 COMMANDS = [
     "decide tree.json --cutoff=0.3 -o decided.json",
@@ -87,12 +80,12 @@ def accounts(n_rows):
     X, labels, amounts = customers(n_rows)
     rng = np.random.default_rng(0)
     years, product = rng.uniform(0.1, 3, n_rows).round(2), rng.integers(0, 500, n_rows)
-    department = np.where(rng.random(n_rows) < 0.8, product % 20, rng.integers(0, 20, n_rows))
+    department = np.where(rng.random(n_rows) < 0.8, product % 5, rng.integers(0, 5, n_rows))
     return X, {
         "outcome": labels,
         "spend": amounts,
         "fraud": amounts > np.quantile(amounts, 0.97),
-        "grade": pd.qcut(amounts, 5, labels=False),
+        "grade": pd.qcut(amounts, 3, labels=False),
         "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, n_rows), "D"),
         "customer_id": rng.integers(0, n_rows // 5, n_rows),
         "balance": pd.Series(amounts + rng.normal(size=n_rows)).map("${:.2f}".format),
@@ -115,8 +108,8 @@ def time_fit(fit, n_rows, codes):
     frame, results = frame_for(fit, n_rows), {}
 
     def fit_array():
-        roles = {"sample_weight": fit.options.get("weights"), "groups": fit.options.get("groups")}
-        given = {keyword: frame[name].to_numpy() for keyword, name in roles.items() if name}
+        roles = {"sample_weight": "weight", "groups": "customer_id"}
+        given = {key: frame[name].to_numpy() for key, name in roles.items() if name in frame}
         results["array"] = fit.estimator.fit(codes, y, **given), codes, {"y": y}
 
     def fit_frame(form, rows):
@@ -143,6 +136,9 @@ def uses(folder):
     def predict(model, X, **y):
         return model.predict(X)
 
+    def verify(model, X, **y):
+        assert model.verify(X).ok
+
     def plot_effect(model, X, **y):
         return model.plot_effect(int(model.tree_.feature[0]), folder / "effect.svg", data=X)
 
@@ -164,13 +160,13 @@ def uses(folder):
             "collapse": without_rows("collapse", 1),
             "regrow the root": method("regrow", 0),
             "SQL in every dialect": lambda model, X, **y: [*map(model.to_sql, DIALECTS)],
-            "verify": lambda model, X, **y: model.verify(X),
+            "verify": verify,
         },
         "amount": {
             "predict_interval": lambda model, X, **y: model.predict_interval(X),
             "evaluate": evaluate,
         },
-        "text-cells": {"predict": predict},
+        "text": {"predict": predict},
         "costs": {"predict": predict, "report": method("report")},
         "sum": {
             "predict": predict,
@@ -221,7 +217,7 @@ def time_other_functions(n_rows):
 def time_editor(n_rows):
     """Each request of the page, answered without a socket. An edit is undone before the next."""
     parts = plaintree.hold_out(pl.from_pandas(frame_for(FITS["tree"], n_rows)), "outcome")
-    session = Session(plaintree.fit(parts[0], "outcome").model_, *parts, None, "", print)
+    session = Session(plaintree.fit(parts[0], "outcome").model_, parts, None, "", print)
     client = make_app(session, "token").test_client()
 
     def ask(action, **asked):
