@@ -133,8 +133,8 @@ class SingleTree(Estimator):
         """
         from plaintree.views.text import to_text
 
-        limits = {"max_depth": max_depth, "max_leaves": max_leaves, "max_levels": max_levels}
-        return to_text(self._model, **limits, intervals=intervals)
+        limits = {"max_depth": max_depth, "max_leaves": max_leaves}
+        return to_text(self._model, max_levels, intervals, **limits)
 
     def show_work(
         self,

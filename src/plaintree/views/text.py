@@ -25,17 +25,12 @@ _RULES_IN_A_NOTEBOOK = 200
 
 
 def to_text(
-    model: Model,
-    *,
-    max_depth: int | None = None,
-    max_leaves: int | None = None,
-    max_levels: int | None = 8,
-    intervals: bool = False,
+    model: Model, max_levels: int | None = 8, intervals: bool = False, **limits: int | None
 ) -> Text:
-    """The whole outline, with names in full. Branches past `max_depth` or `max_leaves` fold."""
+    """The whole outline, with names in full. Branches past the `limits` of `top_splits` fold."""
     check_limit("max_levels", max_levels, 1)
     tree, outputs = model.tree, node_texts(model)
-    top, nodes = fold(tree, top_splits(tree, max_depth, max_leaves))
+    top, nodes = fold(tree, top_splits(tree, **limits))
     labels = [f"[0] {target_names(model)}"]
     for index, stem, words in branches(model, top, max_levels):
         mark = chosen_mark(model, nodes[top.parents[index]])

@@ -1,5 +1,5 @@
 """The model file, as docs/model-format.md defines it. Every release reads older files.
 
-`saving.py` writes and reads the file, and `fields.py` turns a model into its fields and back.
-`trees.py` does that for the trees, and `values.py` for any other value.
+`saving.py` writes a model as the fields of a file, and reads it back with every check. `trees.py`
+does that for the trees, and `values.py` for any other value.
 """
