@@ -97,6 +97,7 @@ def test_settings_reach_the_estimator_and_the_reader(examples):
         ({"ignore": ["churn"]}, "cannot be ignored"),
         ({"ignore": ["age", "spend"]}, "No column is left"),
         ({"prune": "much"}, "prune takes"),
+        *(({role: ""}, f"{role} takes") for role in ("weights", "exposure", "event")),
         ({"max_dept": 3}, "Did you mean 'max_depth'"),
         ({"trees": 5, "search": "thorough"}, "search does not apply to a forest"),
         ({"prune": "none", "search": "thorough"}, "needs pruning"),

@@ -29,7 +29,7 @@ _READING = (
     *("missing", "decimal", "dates", "times", "last_year"),
     *("sheet", "encoding", "separator", "header", "header_row"),
 )
-_COLUMN = NONE | Constraint(lambda v: isinstance(v, str), "a column's name")
+_COLUMN = NONE | Constraint(lambda v: isinstance(v, str) and v != "", "a column's name")
 _DETECTED = Constraint(lambda v: v is False or isinstance(v, str), "False, or a column's name")
 _COLUMNS = Constraint(lambda v: isinstance(v, list | tuple) and bool(v), "a list of names")
 _DIRECTIONS = Constraint(
