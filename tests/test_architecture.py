@@ -65,6 +65,11 @@ def test_the_model_loads_neither_numba_nor_scikit_learn():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
+def test_printing_a_tree_does_not_load_polars():
+    program = "import sys, plaintree.views.text; print('polars' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
 def test_no_class_name_is_used_twice():
     nodes = (node for tree in MODULES.values() for node in ast.walk(tree))
     names = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))

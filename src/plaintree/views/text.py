@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from rich.cells import cell_len
 
 from plaintree.arrays import Array
@@ -19,6 +18,9 @@ from plaintree.phrases import counted
 from plaintree.views import wording
 from plaintree.views.display import WIDTH, Grid, Printable, Text, as_html, wrapped
 from plaintree.views.nodes import NodeText, node_texts, prediction_at, target_names
+
+if TYPE_CHECKING:
+    import polars as pl
 
 CHOSEN_LEGEND = "* A person chose this split."
 _RULES_IN_A_NOTEBOOK = 200
@@ -169,13 +171,15 @@ class Rules(Printable, list[Rule]):
         order = np.lexsort([-tree.n_node_samples[tree.is_leaf], *outcomes])
         super().__init__(rules[index] for index in order.tolist())
 
-    def to_frame(self) -> pl.DataFrame:
+    def to_frame(self) -> "pl.DataFrame":
         """A polars frame with a row for each rule.
 
         Its columns are `node`, `rule`, `conditions`, `rows`, `prediction`, for classes
         `probability` and the training rows' `share`, and the 95% interval's `low` and `high`.
         With several targets, those from `prediction` on end in each target's name.
         """
+        import polars as pl  # here, so that printing a tree does not wait for it
+
         nodes = np.array([rule.node for rule in self])
         frame: dict[str, Any] = {
             "node": nodes,

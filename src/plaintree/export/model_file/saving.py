@@ -18,7 +18,6 @@ from plaintree.errors import ModelFileError, PlaintreeError, check
 from plaintree.export.model_file import values
 from plaintree.export.model_file.trees import read_trees, trees_record
 from plaintree.export.model_file.values import Verbatim, field, plain, read_value, value_record
-from plaintree.model.criteria import criteria_for
 from plaintree.model.model import Model
 from plaintree.model.output import Output
 from plaintree.model.parameters import Parameters, check_values
@@ -190,8 +189,7 @@ def read_model(document: dict[str, Any]) -> tuple[Model, dict[str, Any]]:
     _check_schema(schema)
     task, estimator = task_of(schema.class_counts), field(document, "estimator", dict)
     criterion, is_forest = field(document, "criterion", str), field(document, "is_forest", bool)
-    criteria = criteria_for(task.name)
-    check(criterion in criteria, f"its criterion is none of {', '.join(criteria)}")
+    check(criterion in task.criteria, f"its criterion is none of {', '.join(task.criteria)}")
     trees = read_trees(field(document, "trees", Any), schema)
 
     settings = _read_settings(estimator, "parameters")
