@@ -42,11 +42,6 @@ def find_numeric_split(
 
 
 @inlined
-def _is_refined(key: int, layout: BinLayout, bounds: Floats, best_cost: float) -> bool:
-    return bool(bounds[bin_of(key, layout)] <= best_cost)
-
-
-@inlined
 def _pick_rows(
     keys: Array, layout: BinLayout, bounds: Floats, best_cost: float, picked: Array
 ) -> int:
@@ -63,7 +58,7 @@ def _pick_rows(
         # A key below `lowest` wraps around, so one unsigned comparison tests both ends.
         if not rare or unsigned(keys[pos]) - lowest < span:
             picked[count] = entry(keys[pos], pos)
-            count += unsigned(_is_refined(keys[pos], layout, bounds, best_cost))
+            count += unsigned(bounds[bin_of(keys[pos], layout)] <= best_cost)
     return signed(count)
 
 
@@ -90,20 +85,33 @@ def _bin_common_key(
 
 
 @inlined
-def _merge(work: Workspace, layout: BinLayout, best_cost: float, count: int) -> int:
-    """Sort the picked entries, merge them with the unrefined bins, and return the new length."""
-    entries, scratch, bounds = work.entries, work.scratch, work.lower_bounds
+def _merge(work: Workspace, layout: BinLayout, width: int, best_cost: float, count: int) -> int:
+    """Sort the picked entries, merge them with the unrefined bins, and return the new length.
+
+    The cuts between unrefined bins have been scored already, so each run of them becomes one bin.
+    """
+    entries, scratch, bounds, bins = work.entries, work.scratch, work.lower_bounds, work.bins
     picked, rows = scratch[: len(scratch) // 2], scratch[len(scratch) // 2 :]
     sort(picked, count, 32, rows, work.digit_starts)
     for pos in range(layout.length):
         scratch[pos] = entries[pos]
-    merged = row = unsigned(0)
+    merged = row = previous = unsigned(0)
+    in_run = False
     for pos in range(layout.length):
-        item = entries[merged] = scratch[pos]
-        merged += unsigned(not _is_refined(key_of(item), layout, bounds, best_cost))
-        while row < count and key_of(rows[row]) <= key_of(item):
-            entries[merged] = rows[row]
-            merged, row = merged + unsigned(1), row + unsigned(1)
+        item, bin_id = scratch[pos], index_of(scratch[pos])
+        if bounds[bin_id] <= best_cost:
+            in_run = False
+            while row < count and key_of(rows[row]) <= key_of(item):
+                entries[merged] = rows[row]
+                merged, row = merged + unsigned(1), row + unsigned(1)
+            continue
+        if in_run and key_of(item) != MISSING:
+            merged -= unsigned(1)
+            work.bin_rows[bin_id] += work.bin_rows[previous]
+            for slot in range(width):
+                bins[bin_id * width + slot] += bins[previous * width + slot]
+        entries[merged], merged = item, merged + unsigned(1)
+        in_run, previous = True, bin_id
     return signed(merged)
 
 
@@ -125,4 +133,4 @@ def refine_bins(
     count = _pick_rows(work.keys[: len(weights)], layout, bounds, best_cost, work.scratch)
     if count > FEW and 4 * count > len(weights):
         count = _bin_common_key(criterion, weights, work, count, layout.missing_bin + 1)
-    return _merge(work, layout, best_cost, count)
+    return _merge(work, layout, unsigned(criterion.width()), best_cost, count)
