@@ -22,7 +22,7 @@ from plaintree.engine.splitter.workspace import (
 )
 from plaintree.jit import inlined, int32, signed, step, uint32, unsigned
 
-_FEW_ROWS = 40
+_FEW_ROWS = 20
 
 
 class BinLayout(NamedTuple):
@@ -59,7 +59,7 @@ def _rows_to_spread(keys: Array, count: int, low: int) -> int:
 def _bin_shift(count: int, span: int, width: int) -> int:
     """How many low bits of a key to drop, so that bins are fewer than rows and fit the cache."""
     fit = min(max(256, 2 * MOST_BINS // width), MOST_BINS)
-    most = min(count // 4 + 1, signed(5 * np.sqrt(count / width)) + 1, fit)
+    most = min(count // 2 + 1, signed(5 * np.sqrt(count / width)) + 64, fit)
     if span < min(max(2 * most, count // (2 * width)), fit):  # one bin per key needs no refining
         return 0
     shift = 0
