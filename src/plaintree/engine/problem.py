@@ -146,7 +146,7 @@ def kernel_parameters(
     problem: Problem, given: GrowerParameters, unit_weights: bool = False
 ) -> KernelParameters:
     """If every weight is 1, `min_samples_leaf` becomes a limit on weight, which is faster."""
-    n_columns = len(problem.ranked.columns)
+    n_columns, by_weight = len(problem.ranked.columns), unit_weights and given.min_samples_leaf > 1
     max_features = min(given.max_features or n_columns, n_columns)
     min_gain = float(given.min_impurity_decrease)
     for _ in range(CRITERIA[problem.criterion].degree):
@@ -156,8 +156,8 @@ def kernel_parameters(
     return KernelParameters(
         max_depth=int(min(depth for depth in depths if depth is not None)),
         min_samples_split=int(max(given.min_samples_split, 2 * given.min_samples_leaf)),
-        min_rows=1 if unit_weights else int(given.min_samples_leaf),
-        min_weight=float(given.min_samples_leaf if unit_weights else 0),
+        min_rows=1 if by_weight else int(given.min_samples_leaf),
+        min_weight=float(given.min_samples_leaf if by_weight else 0),
         min_weight_share=float(given.min_weight_fraction_leaf),
         min_gain_share=min_gain,
         max_features=int(max_features),

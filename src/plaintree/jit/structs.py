@@ -7,10 +7,9 @@ arrays, that would be a large part of the time to compile, and of the time to ca
 from typing import Any
 
 import numba
+from numba import extending
 from numba.core import cgutils
-from numba.core.imputils import lower_getattr_generic
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import NativeValue, models, register_model, unbox
+from numba.core.typing.templates import AttributeTemplate
 
 
 class StructType(numba.types.Type):  # type: ignore[misc]
@@ -21,20 +20,20 @@ class StructType(numba.types.Type):  # type: ignore[misc]
         super().__init__(f"{type(value).__module__}.{self.target}")
 
 
-@register_model(StructType)
-class _Pointer(models.PrimitiveModel):  # type: ignore[misc]
+@extending.register_model(StructType)
+class _Pointer(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: StructType) -> None:
         super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
 
 
-@unbox(StructType)  # type: ignore[untyped-decorator]
+@extending.unbox(StructType)  # type: ignore[untyped-decorator]
 def _from_python(kind: StructType, value: Any, context: Any) -> Any:
     native = context.unbox(kind.target, value)
     pointer = cgutils.alloca_once_value(context.builder, native.value)
-    return NativeValue(pointer, native.is_error, native.cleanup)
+    return extending.NativeValue(pointer, native.is_error, native.cleanup)
 
 
-@infer_getattr
+@extending.infer_getattr
 class _FieldTypes(AttributeTemplate):  # type: ignore[misc]
     key = StructType
 
@@ -42,7 +41,7 @@ class _FieldTypes(AttributeTemplate):  # type: ignore[misc]
         return dict(zip(kind.target.fields, kind.target, strict=True)).get(name)
 
 
-@lower_getattr_generic(StructType)  # type: ignore[untyped-decorator]
+@extending.lower_getattr_generic(StructType)  # type: ignore[untyped-decorator]
 def _load_field(_: Any, builder: Any, kind: StructType, pointer: Any, name: str) -> Any:
     field = builder.load(cgutils.gep_inbounds(builder, pointer, 0, kind.target.fields.index(name)))
     # A tuple never changes. Saying so lets LLVM move the load out of loops that write to arrays.

@@ -24,7 +24,7 @@ _CELLS_PER_TASK = 2**19
 _SPARSE_CELLS_LAID_OUT = 2**18
 _VISITS_PER_TASK = 2**22  # of a row to a tree
 _VISITS_WORTH_A_THREAD = 2**13
-_FEW_VISITS = 2**9  # for which the simpler kernel is as fast, and it compiles much sooner
+_FEW_VISITS = 2**9  # for which the simpler kernel takes microseconds, and it compiles sooner
 
 
 class Predictor:

@@ -22,7 +22,7 @@ from plaintree.engine.splitter.workspace import (
 )
 from plaintree.jit import inlined, int32, signed, step, uint32, unsigned
 
-_FEW_ROWS = 20
+_FEW_ROWS = 10  # for each statistic of a bin, up to four
 
 
 class BinLayout(NamedTuple):
@@ -59,7 +59,8 @@ def _rows_to_spread(keys: Array, count: int, low: int) -> int:
 def _bin_shift(count: int, span: int, width: int) -> int:
     """How many low bits of a key to drop, so that bins are fewer than rows and fit the cache."""
     fit = min(max(256, 2 * MOST_BINS // width), MOST_BINS)
-    most = min(count // 2 + 1, signed(5 * np.sqrt(count / width)) + 64, fit)
+    balanced = signed(5 * np.sqrt(count / width) + 128 / width)  # scanning against refining
+    most = min(count // min(width, 4) + 1, balanced + 1, fit)
     if span < min(max(2 * most, count // (2 * width)), fit):  # one bin per key needs no refining
         return 0
     shift = 0
@@ -232,7 +233,8 @@ def bin_or_sort(
 ) -> BinLayout:
     """Fill `work.entries` from `work.keys`, which span `low` to `high`. Each level gets a bin."""
     count, keys, span = len(weights), work.keys, high - low
-    few = count <= _FEW_ROWS and (span + 2) * criterion.width() > 2 * count
+    width = criterion.width()
+    few = count <= _FEW_ROWS * min(width, 4) and (span + 2) * width > 2 * count
     by_row = span > 2 * count + 16 if categorical else few or not criterion.supports_bins()
     shift, missing_bin = 0, span + 1
     if by_row:
@@ -241,7 +243,7 @@ def bin_or_sort(
             return BinLayout(count, low, 0, 0)
         low, missing_bin = 0, _renumber_levels(keys[:count], work.entries, work.levels)
     elif not categorical:
-        shift = _bin_shift(_rows_to_spread(keys, count, low), span, criterion.width())
+        shift = _bin_shift(_rows_to_spread(keys, count, low), span, width)
         low -= (1 << shift) - 1  # the lowest key, often a very common 0, gets a bin to itself
         missing_bin = (high - low >> shift) + 1
     layout = BinLayout(0, low, shift, missing_bin)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from plaintree.arrays import Array, Floats
+from plaintree.arrays import Floats
 from plaintree.engine.criteria.base import Criterion, Side, cut_cost, may_reach
 from plaintree.engine.ranking.ranks import MISSING
 from plaintree.engine.splitter.workspace import Workspace, index_of, is_bin, key_of
@@ -20,11 +20,19 @@ def _add(
 
 
 @inlined
-def _first_reaching(entries: Array, start: int, stop: int, bin_rows: Array, wanted: int) -> int:
-    """The entry at which `wanted` rows have been passed, counting from `start` towards `stop`."""
+def _first_reaching(
+    criterion: Criterion, weights: Floats, work: Workspace, start: int, stop: int
+) -> int:
+    """The entry that completes a leaf's least rows and weight, from `start` towards `stop`."""
+    rows, weight = work.search[0].min_rows, work.search[0].min_weight
     for pos in range(start, stop, 1 if start < stop else -1):
-        wanted -= signed(bin_rows[index_of(entries[pos])]) if is_bin(entries[pos]) else 1
-        if wanted <= 0:
+        index = index_of(work.entries[pos])
+        if is_bin(work.entries[pos]):
+            rows -= max(signed(work.bin_rows[index]), 1)  # they may not have been counted
+            weight -= criterion.bin_weight(work.bins, index * unsigned(criterion.width()))
+        else:
+            rows, weight = rows - 1, weight - weights[index]
+        if rows <= 0 and weight <= 0:
             return pos
     return stop
 
@@ -73,9 +81,9 @@ def scan(
     search, entries, after, bounds = work.search[0], work.entries, work.after, work.lower_bounds
     vector, bins, monotonic = work.vector, work.bins, search.monotonic
     first, last = 0, length - 2
-    if search.min_rows > 1:
-        first = _first_reaching(entries, signed(0), length, work.bin_rows, search.min_rows)
-        last = _first_reaching(entries, length - 1, signed(-1), work.bin_rows, search.min_rows) - 1
+    if search.min_rows > 1 or search.min_weight > 0:
+        first = _first_reaching(criterion, weights, work, signed(0), length)
+        last = _first_reaching(criterion, weights, work, length - 1, signed(-1)) - 1
 
     # Each side is summed from its own end: a subtraction would lose light rows beside heavy ones.
     criterion.clear(vector)
