@@ -28,7 +28,7 @@ def _first_reaching(
     for pos in range(start, stop, 1 if start < stop else -1):
         index = index_of(work.entries[pos])
         if is_bin(work.entries[pos]):
-            rows -= max(signed(work.bin_rows[index]), 1)  # they may not have been counted
+            rows -= signed(work.bin_rows[index]) if rows > 1 else 1  # counted only if needed
             weight -= criterion.bin_weight(work.bins, index * unsigned(criterion.width()))
         else:
             rows, weight = rows - 1, weight - weights[index]
