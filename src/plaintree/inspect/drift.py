@@ -14,7 +14,6 @@ from plaintree.arrays import Array, Floats
 from plaintree.engine.predictor import Predictor, predictor_of
 from plaintree.inspect.evaluation import ClassResults, leads_with_auc
 from plaintree.learn.labelled import Labelled, problem_of
-from plaintree.learn.pruning_sequence import leaf_totals
 from plaintree.model.conditions import Condition
 from plaintree.model.model import Model
 from plaintree.model.scores import LATER_ROWS, Z_95, auc_score
@@ -153,7 +152,7 @@ def overlap(model: Model, rows: Labelled, threads: int) -> Overlap:
     given: Array = np.bincount(reached, minlength=tree.node_count)[tree.is_leaf, None]
     if len(tree.class_counts) == 1 and (tree.leaf_weights.sum(axis=1) == tree.leaf_rows).all():
         trained = tree.leaf_weights.astype(np.float64)
-        given = leaf_totals(tree, reached, rows.targets, None, 1)[2]
+        given = model.task.leaf_totals(tree, reached, rows.targets, None)[2]
     if (given == trained).all():
         return "same"
     expected = (trained + 0.5 / trained.shape[1]) * given.sum() / trained.sum()

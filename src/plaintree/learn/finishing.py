@@ -16,11 +16,11 @@ from plaintree.engine.predictor import Predictor, predictor_of
 from plaintree.learn.backend import RowReducer
 from plaintree.learn.held_out import HeldOut
 from plaintree.learn.labelled import Labelled
-from plaintree.learn.pruning_sequence import leaf_totals
 from plaintree.learn.refitting import rows_by_node
 from plaintree.model.edits import collapse
 from plaintree.model.model import Model
 from plaintree.model.survival import Baseline, Hazard, time_grid
+from plaintree.model.tasks import task_of
 from plaintree.model.tree import Tree, narrowed
 from plaintree.table.schema import Kind, Schema
 from plaintree.table.table import Table
@@ -64,7 +64,7 @@ def with_class_rows(model: Model, reduce_rows: RowReducer) -> Model:
 
 def _leaf_class_rows(tree: Tree, table: Table, targets: Array, threads: int) -> Array:
     reached = Predictor([tree]).apply(table, threads)[:, 0]
-    return np.hstack(leaf_totals(tree, reached, targets, None, 1)[2:])
+    return np.hstack(task_of(tree.class_counts).leaf_totals(tree, reached, targets, None)[2:])
 
 
 def with_quantiles(model: Model, reduce_rows: RowReducer) -> Model:

@@ -232,21 +232,6 @@ class PruningSequence(NamedTuple):
         return is_open
 
 
-def leaf_totals(
-    tree: Tree,
-    reached: Array,
-    targets: Array,
-    weights: Floats | None,
-    scale: Floats | float,
-    task: Task | None = None,
-) -> list[Floats]:
-    """For each leaf, the weight of the rows that reach it, and then `Task.leaf_totals`."""
-    leaves = (np.cumsum(tree.is_leaf) - 1)[reached]
-    weights = np.ones(len(leaves)) if weights is None else weights
-    sums = (task or task_of(tree.class_counts)).leaf_totals(tree, leaves, targets, weights, scale)
-    return [np.asarray(np.bincount(leaves, weights, tree.n_leaves), np.float64), *sums]
-
-
 def sizing_costs(tree: Tree) -> Floats:
     """Each node's impurity plus its error rate (for classes), times its share of the weight."""
     tree.cache_weights(_sum_over_leaves)

@@ -11,7 +11,7 @@ from plaintree.engine.predictor import Predictor
 from plaintree.engine.problem import Problem, Sample
 from plaintree.errors import DataError
 from plaintree.learn.forced_splits import as_leaves
-from plaintree.learn.pruning_sequence import PruningSequence, leaf_totals
+from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.model.conditions import Interval, Split
 from plaintree.model.edits import NodeArrays, from_arrays, remove_branches
 from plaintree.model.tree import Tree, narrowed
@@ -90,7 +90,7 @@ def with_default_side(split: Split, cells: Floats, left: bool) -> Split:
 def _counted(tree: Tree, problem: Problem, sample: Sample) -> Tree:
     table, targets = problem.ranked.table.take(sample.rows), problem.targets[sample.rows]
     reached = Predictor([tree]).apply(table, 1)[:, 0]
-    totals = leaf_totals(tree, reached, targets, sample.weights, problem.target_scale)
+    totals = problem.task.leaf_totals(tree, reached, targets, sample.weights, problem.target_scale)
     if problem.criterion == "squared_error":
         weight, squares, *sums = tree.sum_over_leaves(np.column_stack(totals)).T
         weight = np.where(weight, weight, 1)

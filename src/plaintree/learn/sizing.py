@@ -13,7 +13,7 @@ from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.errors import ParameterError, PlaintreeError
 from plaintree.learn.held_out import HeldOut, after_pruning, rescored
-from plaintree.learn.pruning_sequence import FoldLosses, PruningSequence, SearchGrid, leaf_totals
+from plaintree.learn.pruning_sequence import FoldLosses, PruningSequence, SearchGrid
 from plaintree.learn.size_selection import Choice, SizeSelector, standard_error
 from plaintree.learn.validation import Validation
 from plaintree.model.model import Model
@@ -177,7 +177,7 @@ class _Trials(NamedTuple):
         for index, (sequence, fold) in enumerate(zip(sequences, validation.folds, strict=False)):
             tree, rows = sequence.tree, fold.held_out
             own = validation.problem.targets[rows], None if weights is None else weights[rows]
-            by_class = leaf_totals(tree, reached[index], *own, scale=1.0)[2].T
+            by_class = validation.problem.task.leaf_totals(tree, reached[index], *own)[2].T
             leaves = np.flatnonzero(tree.is_leaf)
             bins = probability_bins(sequence.shrunk(shrinkage).tree.node_values[:, 1])
             for size, by_size in zip(curve, counts, strict=True):
@@ -205,7 +205,7 @@ class _Trials(NamedTuple):
             sequence, rows = sequences[index], validation.folds[index].held_out
             held_shares = None if shares is None else shares[rows]
             held_out = reached[index], targets[rows], held_shares
-            totals = leaf_totals(sequence.tree, *held_out, scale, task)
+            totals = task.leaf_totals(sequence.tree, *held_out, scale)
             losses = sequence.fold_losses(totals, grid, scale, task)
             if task.is_rate or not validation.averages_folds:
                 return losses

@@ -25,6 +25,7 @@ from plaintree.model.survival import concordant_pairs
 from plaintree.model.tree import Tree
 from plaintree.table.schema import Schema, Target
 
+Scale = Floats | float
 _Figures = tuple[float, float, float, float]  # a value, its interval and the baseline
 _Effect = Callable[[Floats], float]  # `design_effect`, from each row's influence on the score
 
@@ -100,13 +101,20 @@ class Task(ABC):
     def strata(self, target: Array) -> Array:
         """A small whole number for each row, which stratified folds spread evenly."""
 
-    @abstractmethod
     def leaf_totals(
-        self, tree: Tree, leaves: Array, targets: Array, weights: Floats, scale: Floats | float
+        self, tree: Tree, reached: Array, targets: Array, weights: Floats | None, scale: Scale = 1
     ) -> list[Floats]:
-        """For each leaf, the weighted sum of its rows' squared targets, and then of each target.
+        """For each leaf, the weight of the rows that reach it, and then their `_sums`."""
+        leaves = (np.cumsum(tree.is_leaf) - 1)[reached]
+        weights = np.ones(len(leaves)) if weights is None else weights
+        sums = self._sums(leaves, tree.n_leaves, self.centred(targets, tree, scale), weights)
+        return [np.asarray(np.bincount(leaves, weights, tree.n_leaves), np.float64), *sums]
 
-        `leaves` counts from 0. A class is a one-hot vector, and a number is `centred`.
+    @abstractmethod
+    def _sums(self, leaves: Array, count: int, targets: Array, weights: Floats) -> list[Floats]:
+        """For each of `count` leaves, the weighted sum of the squared targets, then of each target.
+
+        A class is a one-hot vector.
         """
 
     @abstractmethod
@@ -120,7 +128,7 @@ class Task(ABC):
     def forest_features(self, n_columns: int) -> int:
         """How many columns a random forest usually tries at each split (Breiman's defaults)."""
 
-    def centred(self, values: Floats, tree: Tree, scale: Floats | float) -> Floats:
+    def centred(self, values: Floats, tree: Tree, scale: Scale) -> Floats:
         """The values as the validation loss measures them."""
         return values
 
@@ -165,10 +173,7 @@ class Classification(Task):
     def strata(self, target: Array) -> Array:
         return target
 
-    def leaf_totals(
-        self, tree: Tree, leaves: Array, targets: Array, weights: Floats, scale: Floats | float
-    ) -> list[Floats]:
-        count = tree.n_leaves
+    def _sums(self, leaves: Array, count: int, targets: Array, weights: Floats) -> list[Floats]:
         sums: list[Array] = [
             np.bincount(leaves * n_classes + labels, weights, count * n_classes).reshape(count, -1)
             for labels, n_classes in zip(targets.T, self.class_counts, strict=True)
@@ -234,11 +239,9 @@ class Regression(Task):
         cuts = np.sort(target)[np.arange(1, _N_STRATA) * len(target) // _N_STRATA]
         return np.asarray(np.searchsorted(cuts, target))
 
-    def leaf_totals(
-        self, tree: Tree, leaves: Array, targets: Array, weights: Floats, scale: Floats | float
-    ) -> list[Floats]:
-        parts = self._terms(self.centred(targets, tree, scale))
-        return [np.asarray(np.bincount(leaves, weights * part, tree.n_leaves)) for part in parts]
+    def _sums(self, leaves: Array, count: int, targets: Array, weights: Floats) -> list[Floats]:
+        parts = self._terms(targets)
+        return [np.asarray(np.bincount(leaves, weights * part, count)) for part in parts]
 
     def _terms(self, targets: Floats) -> tuple[Floats, ...]:
         """The part of each row's loss that no prediction changes, and then each target."""
@@ -250,7 +253,7 @@ class Regression(Task):
     def forest_features(self, n_columns: int) -> int:
         return -(-n_columns // 3)
 
-    def centred(self, values: Floats, tree: Tree, scale: Floats | float) -> Floats:
+    def centred(self, values: Floats, tree: Tree, scale: Scale) -> Floats:
         """Measured from the root's value, in units of `scale`."""
         return np.asarray(values / scale - tree.root_value / scale)
 
@@ -282,7 +285,7 @@ class Rate(Regression):
     def _terms(self, targets: Floats) -> tuple[Floats, ...]:
         return targets[:, 0] * (np.log(targets[:, 0]) - 1), targets[:, 0]
 
-    def centred(self, values: Floats, tree: Tree, scale: Floats | float) -> Floats:
+    def centred(self, values: Floats, tree: Tree, scale: Scale) -> Floats:
         return values
 
 
