@@ -17,7 +17,7 @@ target_encoding    order the many levels of a column once, by their mean targets
 refitting          count the real rows in a tree that was grown on others
 thorough           the search for a better tree of the same size
 sums/              sums of small trees
-forest, out_of_bag random forests
+forest             random forests, and their out-of-bag estimates
 decision           the class of interest, costs and cutoff
 leakage            columns that predict the target suspiciously well
 labelled           read rows and targets by a fitted model's schema

@@ -19,9 +19,8 @@ from plaintree.errors import DataError, ParameterError, warn
 from plaintree.learn.decision import Decision
 from plaintree.learn.folds import Holdout, count_folds, group_codes, identify_test, split_folds
 from plaintree.learn.forced_splits import grow_forced
-from plaintree.learn.forest import forest_parameters, grow_forest, make_bagging
+from plaintree.learn.forest import OutOfBag, forest_parameters, grow_forest, make_bagging
 from plaintree.learn.held_out import HeldOut
-from plaintree.learn.out_of_bag import OutOfBag
 from plaintree.learn.parameters import draw_seed, fixed_class_weight, grower_parameters
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.rates import make_problem
