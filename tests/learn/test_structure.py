@@ -7,8 +7,8 @@ from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_score
 
 import plaintree
-from plaintree.learn.folds import forward_folds
 from plaintree.learn.structure import Structure
+from plaintree.learn.validation import forward_folds
 from plaintree.table.screening import screen
 from plaintree.table.sources import open_source
 

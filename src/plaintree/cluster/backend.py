@@ -20,14 +20,13 @@ from plaintree.engine.predictor import predictor_of
 from plaintree.engine.problem import GrowerParameters
 from plaintree.errors import ParameterError
 from plaintree.learn.backend import Backend, GrownForest, Measure, Plan, SizeChooser
-from plaintree.learn.folds import Holdout
 from plaintree.learn.forest import OutOfBag, forest_parameters, make_bagging
 from plaintree.learn.held_out import HeldOut
 from plaintree.learn.parameters import draw_seed, grower_parameters
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.recipes import fit_model
 from plaintree.learn.sizing import Sized
-from plaintree.learn.validation import Validation, overgrown
+from plaintree.learn.validation import Holdout, Validation, overgrown
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Model
 from plaintree.model.parameters import Parameters, is_whole

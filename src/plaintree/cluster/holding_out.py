@@ -13,8 +13,7 @@ from plaintree.cluster.table.blocks import Block, TableInfo
 from plaintree.cluster.table.spreading import ClusterTable
 from plaintree.cluster.workers import Lazy, lazy, lazy_map
 from plaintree.errors import DataError
-from plaintree.learn.folds import PARTS_OF_ONE_SPLIT, Fold, Holdout, forward_folds
-from plaintree.learn.validation import Validation
+from plaintree.learn.validation import PARTS_OF_ONE_SPLIT, Fold, Holdout, Validation, forward_folds
 from plaintree.model.scores import LATER_ROWS, NEW_GROUPS
 from plaintree.table.copies import as_bits, bookkeeping_column, find_originals, row_hashes
 

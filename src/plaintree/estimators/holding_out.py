@@ -7,9 +7,8 @@ import numpy as np
 
 from plaintree.estimators.fit_table import fit
 from plaintree.learn.defaults import plain_backend
-from plaintree.learn.folds import Holdout, forward_folds
 from plaintree.learn.structure import Roles
-from plaintree.learn.validation import Validation
+from plaintree.learn.validation import Holdout, Validation, forward_folds
 from plaintree.model.scores import LATER_ROWS
 from plaintree.phrases import counted
 from plaintree.table.screening import FEWEST_ROWS, Screened, open_training_table

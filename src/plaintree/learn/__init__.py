@@ -3,7 +3,7 @@
 recipes            the recipes, and `fit_model`, which runs the one that a `Plan` names
 backend            what a backend supplies, and the backend for data in memory
 parameters         what the parameters mean for a given table
-folds, validation  cross-validation
+validation         folds and cross-validation
 sizing             choose a tree's size and shrinkage, with pruning_sequence and size_selection
 held_out           what the predictions for held-out rows say about a model
 defaults           the defaults of `plaintree.fit` that depend on the table

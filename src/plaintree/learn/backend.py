@@ -17,7 +17,6 @@ from plaintree.engine.problem import GrowerParameters, Sample
 from plaintree.engine.ranking import rank
 from plaintree.errors import DataError, ParameterError, warn
 from plaintree.learn.decision import Decision
-from plaintree.learn.folds import Holdout, count_folds, group_codes, identify_test, split_folds
 from plaintree.learn.forced_splits import grow_forced
 from plaintree.learn.forest import OutOfBag, forest_parameters, grow_forest, make_bagging
 from plaintree.learn.held_out import HeldOut
@@ -26,7 +25,7 @@ from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.rates import make_problem
 from plaintree.learn.sizing import Sized
 from plaintree.learn.time_columns import time_holdout
-from plaintree.learn.validation import Validation
+from plaintree.learn.validation import Holdout, Validation, count_folds, group_codes, split_folds
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Model
 from plaintree.model.parameters import Parameters, is_whole
@@ -220,7 +219,7 @@ class LocalBackend:
         folds, method = split_folds(cv, problem.targets[:, 0], groups, self.n_given, self.kept)
         are_several = folds[0].uses is not folds[-1].uses  # and not the parts of one split
         groups = None if groups is None else holdout.keys
-        folds, tested = identify_test(folds, holdout, may_sort=hasattr(cv, "split"))
+        folds, tested = holdout.identify_test(folds, may_sort=hasattr(cv, "split"))
         if tested.holds_for == LATER_ROWS and tested.column:
             method += f", in the order of {tested.column}"
         given = problem, folds, *weights, method, self.threads

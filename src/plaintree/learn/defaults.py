@@ -8,8 +8,8 @@ import numpy as np
 from plaintree.arrays import Array, Floats
 from plaintree.learn.backend import LocalBackend, Plan
 from plaintree.learn.decision import Decision
-from plaintree.learn.folds import Holdout
 from plaintree.learn.recipes import fit_model
+from plaintree.learn.validation import Holdout
 from plaintree.model.model import Model
 from plaintree.model.output import Output
 from plaintree.model.parameters import Parameters

@@ -22,13 +22,12 @@ from plaintree.engine.pruning import effective_alphas, split_gains
 from plaintree.engine.ranking import rank
 from plaintree.engine.splitter.workspace import MOST_LEVELS_TRIED_IN_FULL
 from plaintree.jit import kernel
-from plaintree.learn.folds import Fold
 from plaintree.learn.forest import forest_parameters, grow_forest
 from plaintree.learn.pruning_sequence import PruningSequence, sizing_costs
 from plaintree.learn.refitting import refit_impurities, refit_leaves
 from plaintree.learn.sizing import Sized, SizingGoal, choose_size
 from plaintree.learn.target_encoding import encode_levels
-from plaintree.learn.validation import Validation, overgrown
+from plaintree.learn.validation import Fold, Validation, overgrown
 from plaintree.model.edits import graft, list_levels
 from plaintree.model.provenance import Bagging
 from plaintree.model.scores import Score

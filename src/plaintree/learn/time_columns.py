@@ -7,7 +7,7 @@ import numpy as np
 
 from plaintree.arrays import Floats
 from plaintree.errors import DataError
-from plaintree.learn.folds import Holdout
+from plaintree.learn.validation import Holdout
 from plaintree.model.scores import LATER_ROWS
 from plaintree.table.cells import Cells
 from plaintree.table.schema import DATE_KINDS, MICROSECONDS_PER_DAY, Kind

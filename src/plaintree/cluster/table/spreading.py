@@ -23,8 +23,8 @@ from plaintree.engine.problem import Problem
 from plaintree.engine.ranking import contiguous, rank
 from plaintree.errors import DataError, PlaintreeError
 from plaintree.learn.backend import Plan
-from plaintree.learn.folds import Holdout
 from plaintree.learn.parameters import fixed_class_weight
+from plaintree.learn.validation import Holdout
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.provenance import Recipe
 from plaintree.table.encoding import encode, keep_rows
