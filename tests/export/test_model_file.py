@@ -24,7 +24,8 @@ from plaintree import (
 )
 from plaintree.export.model_file.trees import TreeArrays
 from plaintree.export.model_file.values import read_value, value_record
-from plaintree.model import provenance
+from plaintree.model.model import Findings, Provenance, Size
+from plaintree.model.scores import Score
 from plaintree.table.schema import Column, Kind, Spelling, Target
 
 
@@ -266,7 +267,7 @@ def test_many_classes_in_a_small_file_take_little_memory(path):
 
 def test_the_manual_names_every_field():
     manual = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text()
-    records = provenance.Findings, provenance.Size, provenance.Provenance, provenance.Score
+    records = Findings, Size, Provenance, Score
     names = {
         name for each in (*records, Column, Target, Spelling, TreeArrays) for name in each._fields
     }

@@ -6,7 +6,8 @@ from rich.cells import cell_len
 
 import plaintree
 from plaintree import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier
-from plaintree.model.provenance import Findings, Score
+from plaintree.model.model import Findings
+from plaintree.model.scores import Score
 from plaintree.views.summary import Sentences, summary
 
 

@@ -28,9 +28,8 @@ from plaintree.learn.recipes import fit_model
 from plaintree.learn.sizing import Sized
 from plaintree.learn.validation import Holdout, Validation, overgrown
 from plaintree.model.criteria import CRITERIA
-from plaintree.model.model import Model
+from plaintree.model.model import Draws, Findings, Model, OutOfBagResults, Recipe
 from plaintree.model.parameters import Parameters, is_whole
-from plaintree.model.provenance import Draws, Findings, OutOfBagResults, Recipe
 from plaintree.model.tree import Tree
 from plaintree.phrases import counted
 from plaintree.table.screening import Screened

@@ -8,7 +8,7 @@ from plaintree.arrays import Array
 from plaintree.cluster.table.blocks import Block
 from plaintree.cluster.table.spreading import ClusterTable
 from plaintree.learn.forest import draw
-from plaintree.model.provenance import Bagging, Draws
+from plaintree.model.model import Bagging, Draws
 
 
 class Sampling(NamedTuple):

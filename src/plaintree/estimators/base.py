@@ -17,8 +17,7 @@ from plaintree.estimators.parameters import HasParameters
 from plaintree.export.model_file import saving
 from plaintree.learn.labelled import read_answered, read_features, read_labelled, with_all_columns
 from plaintree.model.intervals import coverage_of
-from plaintree.model.model import Model
-from plaintree.model.provenance import Recipe
+from plaintree.model.model import Model, Recipe
 from plaintree.model.scores import Score
 from plaintree.model.tasks import Task
 from plaintree.table.sources import is_dask, open_source

@@ -8,7 +8,7 @@ from plaintree.estimators.base import plan_of
 from plaintree.estimators.mixins import Classifier, Regressor
 from plaintree.estimators.parameters import CartParameters
 from plaintree.estimators.single_tree import SingleTree
-from plaintree.model.provenance import Recipe
+from plaintree.model.model import Recipe
 
 
 class GrownTree(SingleTree, CartParameters):

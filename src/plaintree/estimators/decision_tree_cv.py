@@ -7,7 +7,7 @@ import numpy as np
 from plaintree.estimators.base import Destination, Estimator
 from plaintree.estimators.mixins import Classifier, Regressor
 from plaintree.estimators.single_tree import SingleTree
-from plaintree.model.provenance import Recipe, Size
+from plaintree.model.model import Recipe, Size
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,9 +15,8 @@ from plaintree.learn.decision import Decision
 from plaintree.learn.defaults import as_constraint, default_parameters, fit_screened, task_of_table
 from plaintree.learn.leakage import leaking_columns
 from plaintree.learn.structure import Names, Roles
-from plaintree.model.model import Model
+from plaintree.model.model import Model, Recipe
 from plaintree.model.parameters import NONE, Constraint, check_values, is_whole, one_of, whole
-from plaintree.model.provenance import Recipe
 from plaintree.model.tasks import Task
 from plaintree.phrases import suggestion
 from plaintree.table.schema import Kind

@@ -13,11 +13,10 @@ from plaintree.engine.ranking import rank
 from plaintree.errors import ParameterError
 from plaintree.estimators.saved import AnyEstimator, restore
 from plaintree.model.edits import NodeArrays, from_arrays
-from plaintree.model.model import Model
+from plaintree.model.model import Model, Provenance, Recipe
 from plaintree.model.nodes import MISSING_LEFT
 from plaintree.model.output import Output
 from plaintree.model.parameters import Parameters
-from plaintree.model.provenance import Provenance, Recipe
 from plaintree.model.tree import Tree, narrowed
 from plaintree.table.conforming import conform
 from plaintree.table.encoding import positional_names

@@ -18,8 +18,7 @@ from plaintree.estimators.parameters import CartParameters
 from plaintree.estimators.public_tree import path_matrix
 from plaintree.estimators.single_tree import SingleTree
 from plaintree.inspect.case import Case
-from plaintree.model.model import Model
-from plaintree.model.provenance import Recipe
+from plaintree.model.model import Model, Recipe
 from plaintree.table.sources import is_dask
 
 if TYPE_CHECKING:

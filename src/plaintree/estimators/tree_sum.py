@@ -12,7 +12,7 @@ from plaintree.estimators.mixins import Classifier, Regressor
 from plaintree.estimators.random_forest import RandomForest
 from plaintree.estimators.single_tree import SingleTree
 from plaintree.inspect.case import Case
-from plaintree.model.provenance import Recipe
+from plaintree.model.model import Recipe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -25,10 +25,9 @@ from plaintree.learn.refitting import rows_by_node
 from plaintree.learn.sizing import choose_size
 from plaintree.learn.sums.sizing import MAX_SPLITS, size_sum
 from plaintree.learn.validation import Validation
-from plaintree.model.model import Model
+from plaintree.model.model import Bagging, Draws, Findings, Model
 from plaintree.model.output import Output
 from plaintree.model.parameters import Parameters
-from plaintree.model.provenance import Bagging, Draws, Findings
 from plaintree.model.scores import SIMILAR_ROWS, Score
 from plaintree.table.copies import find_originals
 

@@ -27,9 +27,8 @@ from plaintree.learn.sizing import Sized
 from plaintree.learn.time_columns import time_holdout
 from plaintree.learn.validation import Holdout, Validation, count_folds, group_codes, split_folds
 from plaintree.model.criteria import CRITERIA
-from plaintree.model.model import Model
+from plaintree.model.model import Draws, Model, OutOfBagResults, Recipe
 from plaintree.model.parameters import Parameters, is_whole
-from plaintree.model.provenance import Draws, OutOfBagResults, Recipe
 from plaintree.model.scores import LATER_ROWS, NEW_GROUPS, SIMILAR_ROWS
 from plaintree.model.tasks import Rate, Task
 from plaintree.model.tree import Tree

@@ -10,10 +10,9 @@ from plaintree.learn.backend import LocalBackend, Plan
 from plaintree.learn.decision import Decision
 from plaintree.learn.recipes import fit_model
 from plaintree.learn.validation import Holdout
-from plaintree.model.model import Model
+from plaintree.model.model import Model, Recipe
 from plaintree.model.output import Output
 from plaintree.model.parameters import Parameters
-from plaintree.model.provenance import Recipe
 from plaintree.model.tasks import RARE_SHARE, Classification, Rate, Regression, Task
 from plaintree.table.schema import Schema
 from plaintree.table.screening import Screened

@@ -20,9 +20,9 @@ from plaintree.errors import ParameterError, warn
 from plaintree.jit import inlined, kernel, unsigned
 from plaintree.learn.held_out import HeldOut
 from plaintree.learn.parameters import balances_draws
+from plaintree.model.model import Bagging, Draws, OutOfBagResults
 from plaintree.model.nodes import FLAG_BITS
 from plaintree.model.parameters import Parameters, is_whole
-from plaintree.model.provenance import Bagging, Draws, OutOfBagResults
 from plaintree.model.tree import Tree
 from plaintree.threads import run_all, stop_if_abandoned
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from plaintree.arrays import Array, Floats
 from plaintree.model.intervals import ErrorBands
-from plaintree.model.model import Model
+from plaintree.model.model import Findings, Model
 from plaintree.model.output import MAX_COSTED_CLASSES, Matrix, Output
-from plaintree.model.provenance import Findings
 from plaintree.model.scores import N_BINS, Z_95, Ranking, Score, auc_of, auc_score, probability_bins
 from plaintree.table.factorize import factorize
 

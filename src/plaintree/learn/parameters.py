@@ -10,9 +10,8 @@ import numpy as np
 from plaintree.arrays import Array
 from plaintree.engine.problem import GrowerParameters
 from plaintree.errors import ParameterError
-from plaintree.model.model import Model
+from plaintree.model.model import Model, Recipe
 from plaintree.model.parameters import Parameters, check_values, is_whole
-from plaintree.model.provenance import Recipe
 from plaintree.model.tasks import Task
 from plaintree.phrases import suggestion
 from plaintree.table.schema import Column

@@ -25,9 +25,8 @@ from plaintree.learn.sizing import Scorer, Sized, SizingGoal, choose_size
 from plaintree.learn.validation import Validation
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.edits import list_ordered_levels, make_monotonic
-from plaintree.model.model import Model
+from plaintree.model.model import Draws, Model, Provenance, Recipe
 from plaintree.model.output import Output
-from plaintree.model.provenance import Draws, Provenance, Recipe
 from plaintree.model.tree import Tree
 from plaintree.table.schema import Schema, merge_schemas
 from plaintree.table.table import Table

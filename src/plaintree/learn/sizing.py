@@ -16,9 +16,8 @@ from plaintree.learn.held_out import HeldOut, after_pruning, rescored
 from plaintree.learn.pruning_sequence import FoldLosses, PruningSequence, SearchGrid
 from plaintree.learn.size_selection import Choice, SizeSelector, standard_error
 from plaintree.learn.validation import Validation
-from plaintree.model.model import Model
+from plaintree.model.model import Findings, Model, Size
 from plaintree.model.parameters import is_whole
-from plaintree.model.provenance import Findings, Size
 from plaintree.model.scores import N_BINS, Z_95, auc_of, probability_bins
 from plaintree.model.tasks import RARE_SHARE
 from plaintree.model.tree import Tree

@@ -30,8 +30,7 @@ from plaintree.learn.time_columns import row_times
 from plaintree.learn.validation import Holdout, Validation
 from plaintree.model import edits
 from plaintree.model.conditions import Split
-from plaintree.model.model import Model
-from plaintree.model.provenance import Findings, Recipe
+from plaintree.model.model import Findings, Model, Recipe
 from plaintree.model.scores import LATER_ROWS
 from plaintree.model.tree import Tree
 from plaintree.phrases import some, suggestion

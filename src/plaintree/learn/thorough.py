@@ -29,7 +29,7 @@ from plaintree.learn.sizing import Sized, SizingGoal, choose_size
 from plaintree.learn.target_encoding import encode_levels
 from plaintree.learn.validation import Fold, Validation, overgrown
 from plaintree.model.edits import graft, list_levels
-from plaintree.model.provenance import Bagging
+from plaintree.model.model import Bagging
 from plaintree.model.scores import Score
 from plaintree.model.tree import Tree
 from plaintree.table.table import Table

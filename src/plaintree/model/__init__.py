@@ -1,12 +1,11 @@
 """A fitted model as data. This package needs NumPy only: it loads neither Numba nor scikit-learn.
 
-model        `Model`: the trees, with everything that views and exports need to describe them
+model        `Model`: the trees, how they came about, and what fitting found out
 tree, nodes  one tree as arrays, and the layout of a node
 edits        build a tree from arrays, collapse a branch, graft a subtree
 conditions   which values go to each side of a split
 output       how the trees' leaf values combine, and how a class is decided
 parameters   the settings that a model is grown with, and the values that each takes
-provenance   how the model came about, and what fitting found out
 tasks        what differs between classification and regression
 criteria     the registry of split criteria
 intervals    prediction intervals from held-out errors

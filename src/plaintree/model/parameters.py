@@ -9,7 +9,6 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from plaintree.errors import ParameterError
-from plaintree.model.provenance import Recipe
 from plaintree.model.tasks import Task
 
 
@@ -126,15 +125,15 @@ class Parameters(NamedTuple):
 
 
 @cache
-def _constraints(recipe: Recipe, task: type[Task]) -> dict[str, Constraint]:
+def _constraints(recipe: str, task: type[Task]) -> dict[str, Constraint]:
     found = {name: hint.__metadata__[0] for name, hint in Parameters.__annotations__.items()}
-    found["criterion"] = one_of(*[task.sum_criterion] if recipe is Recipe.SUM else task.criteria)
-    if recipe is Recipe.FOREST:
+    found["criterion"] = one_of(*[task.sum_criterion] if recipe == "sum" else task.criteria)
+    if recipe == "forest":
         found["class_weight"] = NONE | _CLASS_WEIGHTS | one_of("balanced", "balanced_subsample")
     return found
 
 
-def check_values(given: Mapping[str, Any], recipe: Recipe, task: type[Task], owner: str) -> None:
+def check_values(given: Mapping[str, Any], recipe: str, task: type[Task], owner: str) -> None:
     """Raise a `ParameterError` for the first value that its parameter does not take."""
     constraints = _constraints(recipe, task)
     for name, value in given.items():

@@ -26,7 +26,7 @@ from plaintree.learn.backend import Plan
 from plaintree.learn.parameters import fixed_class_weight
 from plaintree.learn.validation import Holdout
 from plaintree.model.criteria import CRITERIA
-from plaintree.model.provenance import Recipe
+from plaintree.model.model import Recipe
 from plaintree.table.encoding import encode, keep_rows
 from plaintree.table.levels import LevelFinder
 from plaintree.table.schema import Kind, Schema, Target

@@ -28,7 +28,7 @@ from plaintree.learn.forced_splits import for_subtree
 from plaintree.learn.forest import grow_forest
 from plaintree.model.conditions import Interval, Split
 from plaintree.model.edits import NodeArrays, from_arrays, graft
-from plaintree.model.provenance import Bagging
+from plaintree.model.model import Bagging
 from plaintree.model.tree import Tree, narrowed
 
 TASKS_PER_THREAD = 4

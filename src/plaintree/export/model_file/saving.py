@@ -18,10 +18,9 @@ from plaintree.errors import ModelFileError, PlaintreeError, check
 from plaintree.export.model_file import values
 from plaintree.export.model_file.trees import read_trees, trees_record
 from plaintree.export.model_file.values import Verbatim, field, plain, read_value, value_record
-from plaintree.model.model import Model
+from plaintree.model.model import Findings, Model, OutOfBagResults, Provenance, Recipe
 from plaintree.model.output import Output
 from plaintree.model.parameters import Parameters, check_values
-from plaintree.model.provenance import Findings, OutOfBagResults, Provenance, Recipe
 from plaintree.model.tasks import Task, task_of
 from plaintree.phrases import shown
 from plaintree.table.schema import Column, Kind, Schema

@@ -10,8 +10,8 @@ from plaintree.learn.size_selection import Choice, SizeSelector
 from plaintree.learn.sums.growing import SumGrower
 from plaintree.learn.sums.nodes import SumNode
 from plaintree.learn.validation import Validation
+from plaintree.model.model import Findings
 from plaintree.model.output import Output, inverse_link
-from plaintree.model.provenance import Findings
 from plaintree.model.tree import Tree
 from plaintree.threads import run_all
 

@@ -15,8 +15,7 @@ from matplotlib.transforms import offset_copy
 from plaintree.errors import DataError, NoSizeCurveError, PlaintreeError
 from plaintree.inspect.effects import effect_grid, partial_dependence
 from plaintree.inspect.evaluation import ClassResults, NumberResults, TargetResults
-from plaintree.model.model import Model
-from plaintree.model.provenance import Findings
+from plaintree.model.model import Findings, Model
 from plaintree.phrases import counted
 from plaintree.table.schema import Column, Kind, column_indices
 from plaintree.table.table import Table

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from plaintree.engine.splitter.workspace import MOST_LEVELS_TRIED_IN_FULL
 from plaintree.inspect.candidates import Candidate
-from plaintree.model.provenance import Recipe
+from plaintree.model.model import Recipe
 from plaintree.phrases import counted
 from plaintree.table.schema import DISTINCT_CAP, Column
 from plaintree.views.numerals import number, percent, rounded
