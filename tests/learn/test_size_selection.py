@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import load_digits, make_friedman1
 
 from plaintree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
-from plaintree.learn.size_selection import SizeSelector
+from plaintree.learn.sizing import SizeSelector
 
 
 def chosen(curve, noise=0.0, **settings):

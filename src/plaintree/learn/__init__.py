@@ -4,7 +4,7 @@ recipes            the recipes, and `fit_model`, which runs the one that a `Plan
 backend            what a backend supplies, and the backend for data in memory
 parameters         what the parameters mean for a given table
 validation         folds and cross-validation
-sizing             choose a tree's size and shrinkage, with pruning_sequence and size_selection
+sizing             choose a tree's size and shrinkage, with pruning_sequence
 held_out           what the predictions for held-out rows say about a model
 defaults           the defaults of `plaintree.fit` that depend on the table
 structure          the columns' roles, and the tests that time and groups call for

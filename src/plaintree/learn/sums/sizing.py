@@ -6,7 +6,7 @@ from plaintree import progress
 from plaintree.arrays import Array, Floats
 from plaintree.engine.problem import GrowerParameters
 from plaintree.learn.held_out import HeldOut
-from plaintree.learn.size_selection import Choice, SizeSelector
+from plaintree.learn.sizing import Choice, SizeSelector
 from plaintree.learn.sums.growing import SumGrower
 from plaintree.learn.sums.nodes import SumNode
 from plaintree.learn.validation import Validation
