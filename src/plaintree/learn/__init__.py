@@ -8,7 +8,7 @@ sizing             choose a tree's size and shrinkage, with pruning_sequence
 held_out           what the predictions for held-out rows say about a model
 defaults           the defaults of `plaintree.fit` that depend on the table
 structure          the columns' roles, and the tests that time and groups call for
-time_columns, entities   find those two
+detection          find those two
 finishing          round long thresholds, and summarise the rows of each node
 rates              rates and survival as Poisson regression
 forced_splits      grow a tree whose top splits the user chose

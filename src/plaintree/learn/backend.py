@@ -17,6 +17,7 @@ from plaintree.engine.problem import GrowerParameters, Sample
 from plaintree.engine.ranking import rank
 from plaintree.errors import DataError, ParameterError, warn
 from plaintree.learn.decision import Decision
+from plaintree.learn.detection import time_holdout
 from plaintree.learn.forced_splits import grow_forced
 from plaintree.learn.forest import OutOfBag, forest_parameters, grow_forest, make_bagging
 from plaintree.learn.held_out import HeldOut
@@ -24,7 +25,6 @@ from plaintree.learn.parameters import draw_seed, fixed_class_weight, grower_par
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.rates import make_problem
 from plaintree.learn.sizing import Sized
-from plaintree.learn.time_columns import time_holdout
 from plaintree.learn.validation import Holdout, Validation, count_folds, group_codes, split_folds
 from plaintree.model.criteria import CRITERIA
 from plaintree.model.model import Draws, Model, OutOfBagResults, Recipe

@@ -18,7 +18,7 @@ from plaintree.engine.predictor import predictor_of
 from plaintree.engine.problem import Problem, Sample
 from plaintree.engine.pruning import node_costs, prune
 from plaintree.errors import DataError, ParameterError
-from plaintree.learn.entities import entity_codes
+from plaintree.learn.detection import entity_codes, row_times
 from plaintree.learn.finishing import shorten_thresholds, summarised_again
 from plaintree.learn.forced_splits import as_leaves, best_on_column, for_subtree, partition
 from plaintree.learn.labelled import Labelled, problem_of, read_labelled, with_all_columns
@@ -26,7 +26,6 @@ from plaintree.learn.parameters import draw_seed, grown_with
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.refitting import recount
 from plaintree.learn.sizing import SizingGoal, choose_size
-from plaintree.learn.time_columns import row_times
 from plaintree.learn.validation import Holdout, Validation
 from plaintree.model import edits
 from plaintree.model.conditions import Split

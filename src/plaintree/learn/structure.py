@@ -14,9 +14,8 @@ import numpy as np
 
 from plaintree.arrays import Floats
 from plaintree.errors import DataError, ParameterError
-from plaintree.learn.entities import entity_codes, find_entity, rises_evenly
+from plaintree.learn.detection import entity_codes, find_entity, rises_evenly, time_holdout
 from plaintree.learn.rates import with_outcomes
-from plaintree.learn.time_columns import time_holdout
 from plaintree.learn.validation import FORWARD_FOLDS, Holdout, group_codes
 from plaintree.model.model import Model
 from plaintree.model.scores import NEW_GROUPS, Score

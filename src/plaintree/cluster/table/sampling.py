@@ -16,8 +16,7 @@ from plaintree.cluster.table.partitions import file_parts, parts_of
 from plaintree.cluster.workers import Lazy, Workers, active_workers, lazy_map
 from plaintree.engine.ranking import rank
 from plaintree.errors import DataError, ParameterError
-from plaintree.learn.entities import entity_keys
-from plaintree.learn.time_columns import row_times
+from plaintree.learn.detection import entity_keys, row_times
 from plaintree.learn.validation import Holdout
 from plaintree.model.scores import LATER_ROWS
 from plaintree.table.cells import Cells
