@@ -9,12 +9,11 @@ held_out           what the predictions for held-out rows say about a model
 defaults           the defaults of `plaintree.fit` that depend on the table
 structure          the columns' roles, and the tests that time and groups call for
 detection          find those two
-finishing          round long thresholds, and summarise the rows of each node
 rates              rates and survival as Poisson regression
 forced_splits      grow a tree whose top splits the user chose
 steering           edit a fitted tree: split, collapse and regrow
 target_encoding    order the many levels of a column once, by their mean targets
-refitting          count the real rows in a tree that was grown on others
+refitting          pass rows through a grown tree, to recount its nodes and round its thresholds
 thorough           the search for a better tree of the same size
 sums/              sums of small trees
 forest             random forests, and their out-of-bag estimates

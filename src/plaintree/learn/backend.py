@@ -21,6 +21,7 @@ from plaintree.learn.detection import time_holdout
 from plaintree.learn.forced_splits import grow_forced
 from plaintree.learn.forest import OutOfBag, forest_parameters, grow_forest, make_bagging
 from plaintree.learn.held_out import HeldOut
+from plaintree.learn.labelled import Measure
 from plaintree.learn.parameters import draw_seed, fixed_class_weight, grower_parameters
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.rates import make_problem
@@ -42,8 +43,6 @@ from plaintree.threads import thread_count
 
 # Picks a subtree, given a pruning sequence for each fold and then the one to be pruned.
 SizeChooser: TypeAlias = Callable[[Validation, Sequence[PruningSequence], GrowerParameters], Sized]
-Measure: TypeAlias = Callable[[Table, Array, int], Array]  # of rows, their targets and threads
-RowReducer: TypeAlias = Callable[[Measure, np.ufunc], Array]  # as `Backend.reduce_rows`
 
 _FOLDS_WHEN_SLOW = 5  # for the thorough search, and for forests
 _ROWS_FOR_ONE_FOLD = 200_000  # which then gives a full tree's accuracy to half a point

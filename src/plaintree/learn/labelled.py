@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,6 +19,9 @@ from plaintree.table.conforming import Reader, with_unused_columns
 from plaintree.table.sources import Source, open_source
 from plaintree.table.table import Table
 
+Measure: TypeAlias = Callable[[Table, Array, int], Array]  # of rows, their targets and threads
+RowReducer: TypeAlias = Callable[[Measure, np.ufunc], Array]  # as `Backend.reduce_rows`
+
 # Kept off the model, which is plain data, and dropped with it.
 _readers: WeakKeyDictionary[Model, Reader] = WeakKeyDictionary()
 
@@ -34,7 +37,7 @@ class Labelled(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         return Labelled(self.table.take(rows), self.targets[rows], weights)
 
-    def reduce_rows(self, measure: Callable[[Table, Array, int], Array], _: np.ufunc) -> Array:
+    def reduce_rows(self, measure: Measure, _: np.ufunc) -> Array:
         """As `Backend.reduce_rows`."""
         return measure(self.table, self.targets, 1)
 

@@ -15,12 +15,12 @@ from plaintree.engine.pruning import prune
 from plaintree.errors import DataError, ParameterError, PlaintreeError, warn
 from plaintree.learn.backend import Backend, LocalBackend, Plan
 from plaintree.learn.decision import with_decision
-from plaintree.learn.finishing import for_reading, with_class_rows, with_events
 from plaintree.learn.forced_splits import with_forced_marked
 from plaintree.learn.held_out import HeldOut, with_held_out
 from plaintree.learn.labelled import Labelled
 from plaintree.learn.parameters import draw_seeds, read_directions
 from plaintree.learn.pruning_sequence import PruningSequence
+from plaintree.learn.refitting import for_reading, with_class_rows, with_events
 from plaintree.learn.sizing import Scorer, Sized, SizingGoal, choose_size
 from plaintree.learn.validation import Validation
 from plaintree.model.criteria import CRITERIA

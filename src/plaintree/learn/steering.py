@@ -19,12 +19,11 @@ from plaintree.engine.problem import Problem, Sample
 from plaintree.engine.pruning import node_costs, prune
 from plaintree.errors import DataError, ParameterError
 from plaintree.learn.detection import entity_codes, row_times
-from plaintree.learn.finishing import shorten_thresholds, summarised_again
 from plaintree.learn.forced_splits import as_leaves, best_on_column, for_subtree, partition
 from plaintree.learn.labelled import Labelled, problem_of, read_labelled, with_all_columns
 from plaintree.learn.parameters import draw_seed, grown_with
 from plaintree.learn.pruning_sequence import PruningSequence
-from plaintree.learn.refitting import recount
+from plaintree.learn.refitting import recount, shorten_thresholds, summarised_again
 from plaintree.learn.sizing import SizingGoal, choose_size
 from plaintree.learn.validation import Holdout, Validation
 from plaintree.model import edits
