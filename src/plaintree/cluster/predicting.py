@@ -5,13 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.cluster.table.partitions import (
-    by_rows,
-    parts_of,
-    read_weights,
-    reading_partition,
-    with_rows,
-)
+from plaintree.cluster.table import partitions
 from plaintree.cluster.tree.partition import Totals
 from plaintree.cluster.workers import active_workers, constant, lazy, lazy_map
 from plaintree.engine.predictor import predictor_of
@@ -26,9 +20,9 @@ def map_partitions(model: Model, method: Callable[[Any], Any], X: Any) -> Any:
     """A lazy Dask array of what `method`, which uses the model, gives for each partition."""
     _refuse_several_outputs(model)
     arrays, columns = require("dask.array", "dask"), model.schema.columns
-    shared, X = constant(method), by_rows(X)
+    shared, X = constant(method), partitions.by_rows(X)
     example = method(Table(columns, np.zeros((1, len(columns))), 1))
-    parts = parts_of(X)
+    parts = partitions.parts_of(X)
     lengths = X.chunks[0] if isinstance(X, arrays.Array) else [np.nan] * len(parts)
     blocks = [
         arrays.from_delayed(
@@ -47,7 +41,7 @@ def _refuse_several_outputs(model: Model) -> None:
 
 
 def _call(method: Callable[[Any], Any], part: Any, index: int, empty: Any) -> Any:
-    with reading_partition(index, part):
+    with partitions.reading_partition(index, part):
         return method(part) if len(part) else empty
 
 
@@ -60,7 +54,8 @@ def score(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
             count = len(parts[0])
             return workers.fetch(lazy_map(_errors, [constant(model)] * count, range(count), *parts))
 
-        found = list(filter(None, with_rows(workers, measure, X, y=y, sample_weight=sample_weight)))
+        measured = partitions.with_rows(workers, measure, X, y=y, sample_weight=sample_weight)
+        found = list(filter(None, measured))
     if not found:
         raise DataError("There are no rows to score.")
     errors, targets = sum(errors for errors, _ in found), Totals.merged(each for _, each in found)
@@ -70,10 +65,10 @@ def score(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
 
 def _errors(model: Model, index: int, X: Any, y: Any, weights: Any) -> tuple[float, Totals] | None:
     """The weighted sum of a partition's `Task.errors`, and the totals of its targets."""
-    with reading_partition(index, X, y, weights):
+    with partitions.reading_partition(index, X, y, weights):
         if not len(X):
             return None
-        weights = read_weights(1 if weights is None else weights, len(X))
+        weights = partitions.read_weights(1 if weights is None else weights, len(X))
         table, targets, _ = read_labelled(model, X, y, n_jobs=1, strict=False)
         errors = model.task.errors(predictor_of(model).decide(table, n_jobs=1), targets)
     if not len(kept := np.flatnonzero(weights)):

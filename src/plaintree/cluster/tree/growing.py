@@ -9,15 +9,9 @@ import numpy as np
 from plaintree import progress
 from plaintree.cluster.table.blocks import Block, TableInfo
 from plaintree.cluster.table.spreading import ClusterTable
+from plaintree.cluster.tree import partition
 from plaintree.cluster.tree.histogram import Request, fill_histograms, merge_histograms, with_keys
-from plaintree.cluster.tree.partition import (
-    ROOT,
-    Frontier,
-    SplitInfo,
-    Totals,
-    partition_block,
-    start_frontier,
-)
+from plaintree.cluster.tree.partition import ROOT, SplitInfo, partition_block, start_frontier
 from plaintree.cluster.tree.splitter import NodeSplitter, TreeParameters, decide
 from plaintree.cluster.workers import Lazy, lazy, lazy_map, merged
 from plaintree.engine.growing.scheduling import keep_best_first, min_priority
@@ -52,7 +46,7 @@ class ClusterGrower:
         """To grow on all rows, or on these of each block."""
         self.table, self.params, self.workers = table, params, table.workers
         self.keyed_blocks: list[Lazy] = []
-        self.totals: dict[str, Totals] = {}
+        self.totals: dict[str, partition.Totals] = {}
         self.splits: dict[str, Split] = {}
         self.priorities: dict[str, float] = {}  # the least gain down to each split, inclusive
         self._advance(table.each(start_frontier, table.blocks, rows or [None] * len(table.blocks)))
@@ -143,7 +137,7 @@ class ClusterGrower:
         for node in set().union(*by_block):
             parts = (new_nodes[node] for new_nodes in by_block if node in new_nodes)
             totals, nearest[node] = zip(*parts, strict=True)
-            self.totals[node] = Totals.merged(totals)
+            self.totals[node] = partition.Totals.merged(totals)
         return nearest
 
     def _grow_branches(self, nodes: list[str]) -> dict[str, Tree]:
@@ -191,7 +185,7 @@ def _batches(sized: Iterable[tuple[str, int]], capacity: int) -> Iterator[list[s
 
 
 def _take_rows(
-    _: TableInfo, block: Block, frontier: Frontier, *, groups: list[list[str]]
+    _: TableInfo, block: Block, frontier: partition.Frontier, *, groups: list[list[str]]
 ) -> list[list[Block]]:
     none = np.empty(0, np.uint32)
     return [[block.take(frontier.rows.get(node, none)) for node in group] for group in groups]
