@@ -6,7 +6,7 @@ import pytest
 
 import plaintree
 from plaintree.cli import run
-from plaintree.cluster.table import partitions, sampling
+from plaintree.cluster.table import partitions, spreading
 from plaintree.table.files import memory
 
 
@@ -22,7 +22,7 @@ def customers(mixed):
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr(sampling, "_SAMPLED_ROWS", 400)
+    monkeypatch.setattr(spreading, "_SAMPLED_ROWS", 400)
 
 
 def write_parts(frame, folder, write, suffix):

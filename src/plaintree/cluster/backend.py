@@ -12,8 +12,7 @@ from plaintree.arrays import Array
 from plaintree.cluster.bagging import Sampling
 from plaintree.cluster.holding_out import FEWEST_ROWS, Pick
 from plaintree.cluster.table.blocks import Block, TableInfo
-from plaintree.cluster.table.sampling import Opener, SampledTable
-from plaintree.cluster.table.spreading import spread_table
+from plaintree.cluster.table.spreading import Opener, SampledTable, spread_table
 from plaintree.cluster.tree.growing import TASKS_PER_THREAD, ClusterGrower, grow_groups
 from plaintree.cluster.workers import Lazy, Workers, constant, merged
 from plaintree.engine.predictor import predictor_of

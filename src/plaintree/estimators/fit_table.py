@@ -238,7 +238,7 @@ def _estimator(
 def _on_cluster(data: Any, cluster: str | None, options: dict[str, Any]) -> Any:
     if cluster is None and not is_dask(data):
         return nullcontext()
-    from plaintree.cluster.table.sampling import sampled_table
+    from plaintree.cluster.table.spreading import sampled_table
 
     return sampled_table(data, cluster, **options)
 
