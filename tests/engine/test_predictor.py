@@ -42,6 +42,8 @@ def test_leaves_and_answers_follow_the_conditions(categorical, missing, order):
     assert forest.predict(table) == pytest.approx(shares)
     for row in range(200):
         assert (forest.apply(table.take([row])) == expected[row]).all()
+    for count in 0, 2, 128, 129:  # the few rows of one kernel, and the many of the other
+        assert (forest.predict(table.take(np.arange(count))) == forest.predict(table)[:count]).all()
     alone = Predictor(trees[:1]).decide(table)[:, 0]
     assert (alone == trees[0].node_values[expected[:, 0]].argmax(axis=1)).all()
 
