@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from importlib import import_module
+from types import ModuleType
 
 
 class PlaintreeError(ValueError):
@@ -45,6 +47,10 @@ class ModelFileError(PlaintreeError):
     """A file that is not a whole, valid plaintree model."""
 
 
+class MissingExtraError(PlaintreeError, ImportError):
+    """A feature was asked for whose libraries are not installed."""
+
+
 class PlaintreeWarning(UserWarning):
     """Something the user should know, though the result stands."""
 
@@ -53,6 +59,17 @@ def check(holds: object, problem: str) -> None:
     """Raise a ValueError for invalid model data. Callers add what they were doing."""
     if not holds:
         raise ValueError(problem)
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """The module, or an error that gives the command to install the extra that holds it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"This needs {error.name or module}, which is not installed. "
+            f'In your clone of plaintree, run: pip install ".[{extra}]"'
+        ) from error
 
 
 def warn(message: str) -> None:

@@ -9,8 +9,7 @@ import plaintree
 from plaintree.cli.files import FileOptions, check_output
 from plaintree.cli.options import MODEL, TABLE, option, output_option, refuse, typed
 from plaintree.cli.terminal import notice, say
-from plaintree.errors import ParameterError, PlaintreeError
-from plaintree.extras import require
+from plaintree.errors import ParameterError, PlaintreeError, require
 from plaintree.model.criteria import CRITERIA
 
 Task: TypeAlias = Literal["classification", "regression"]

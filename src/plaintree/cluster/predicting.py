@@ -9,8 +9,7 @@ from plaintree.cluster.table import partitions
 from plaintree.cluster.tree.partition import Totals
 from plaintree.cluster.workers import active_workers, constant, lazy, lazy_map
 from plaintree.engine.predictor import predictor_of
-from plaintree.errors import DataError, PlaintreeError
-from plaintree.extras import require
+from plaintree.errors import DataError, PlaintreeError, require
 from plaintree.learn.labelled import read_labelled
 from plaintree.model.model import Model
 from plaintree.table.table import Table

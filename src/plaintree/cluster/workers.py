@@ -10,8 +10,7 @@ from operator import itemgetter
 from pkgutil import resolve_name
 from typing import Any, TypeAlias, cast
 
-from plaintree.errors import PlaintreeError
-from plaintree.extras import require
+from plaintree.errors import PlaintreeError, require
 from plaintree.threads import Result
 
 dask, distributed = require("dask", "dask"), require("distributed", "dask")

@@ -12,11 +12,10 @@ import numpy as np
 
 from plaintree import __version__
 from plaintree.arrays import Array, Floats
-from plaintree.errors import PlaintreeError
+from plaintree.errors import PlaintreeError, require
 from plaintree.export import inputs
 from plaintree.export.model_file.trees import NodeKind, TreeArrays, flattened
 from plaintree.export.outputs import ExportedTarget, targets_of
-from plaintree.extras import require
 from plaintree.model.model import Model
 from plaintree.model.output import Output
 from plaintree.phrases import distinct_names

@@ -17,7 +17,7 @@ import polars as pl
 from plaintree import progress
 from plaintree.arrays import Array
 from plaintree.engine.predictor import predictor_of
-from plaintree.errors import DataError, PlaintreeError, PlaintreeWarning
+from plaintree.errors import DataError, PlaintreeError, PlaintreeWarning, require
 from plaintree.export.inputs import typed_columns
 from plaintree.export.onnx import onnx_inputs, to_onnx
 from plaintree.export.outputs import result_columns
@@ -25,7 +25,6 @@ from plaintree.export.python import to_python
 from plaintree.export.sql.dialect import Dialect
 from plaintree.export.sql.dialects import DIALECTS, dialect_named
 from plaintree.export.sql.query import to_sql
-from plaintree.extras import require
 from plaintree.model.model import Model
 from plaintree.phrases import counted
 from plaintree.table.conforming import Reader, conform

@@ -19,8 +19,7 @@ from plaintree.table.schema import column_indices
 from plaintree.threads import thread_count
 from plaintree.views import wording
 from plaintree.views.display import Grid, Printable
-from plaintree.views.work.arithmetic import Arithmetic
-from plaintree.views.work.verdict import Verdict
+from plaintree.views.work.arithmetic import Arithmetic, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
