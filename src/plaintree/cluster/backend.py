@@ -19,9 +19,10 @@ from plaintree.engine.predictor import predictor_of
 from plaintree.engine.problem import GrowerParameters
 from plaintree.errors import ParameterError
 from plaintree.learn.backend import Backend, GrownForest, Plan, SizeChooser
-from plaintree.learn.forest import OutOfBag, forest_parameters, make_bagging
+from plaintree.learn.forest import forest_parameters, make_bagging
 from plaintree.learn.held_out import HeldOut
 from plaintree.learn.labelled import Measure
+from plaintree.learn.out_of_bag import OutOfBag
 from plaintree.learn.parameters import draw_seed, grower_parameters
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.recipes import fit_model

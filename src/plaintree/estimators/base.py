@@ -102,7 +102,7 @@ class Estimator(HasParameters):
         return self._fit(X, y, sample_weight)
 
     def _fit(self, *data: Any) -> Self:
-        from plaintree.learn.backend import LocalBackend  # a loaded model does not need the grower
+        from plaintree.learn.local import LocalBackend  # a loaded model does not need the grower
         from plaintree.learn.recipes import fit_model
 
         plan = plan_of(self)
@@ -162,13 +162,13 @@ class Estimator(HasParameters):
         >>> model.score("examples/emoji.csv")
         1.0
         """
-        model, owner = self._model, type(self).__name__
+        model = self._model
         if is_dask(X):
             from plaintree.cluster.predicting import score
 
             return score(model, X, y, sample_weight)
         table, targets, weights = read_labelled(
-            model, X, y, sample_weight, self.n_jobs, owner, strict=False, finds_weights=False
+            model, X, y, sample_weight, self.n_jobs, strict=False, finds_weights=False
         )
         if not table.n_rows:
             raise DataError("There are no rows to score.")
@@ -654,7 +654,7 @@ class Estimator(HasParameters):
         return other
 
     def _table(self, X: Any) -> Table:
-        return read_features(self._model, X, self.n_jobs, type(self).__name__)
+        return read_features(self._model, X, self.n_jobs)
 
     def _rows(self, X: Any) -> Table:
         if isinstance(X, np.ndarray) and X.ndim == 1:

@@ -46,7 +46,7 @@ class GrownTree(SingleTree, CartParameters):
         [0.0, 0.167, 0.278]
         """
         from plaintree.engine.pruning import pruning_path
-        from plaintree.learn.backend import LocalBackend
+        from plaintree.learn.local import LocalBackend
 
         tree = LocalBackend(plan_of(self), X, y, sample_weight).grow_tree()
         alphas, impurities = pruning_path(tree)

@@ -16,8 +16,9 @@ from plaintree.arrays import Floats
 from plaintree.engine.predictor import Predictor, predictor_of
 from plaintree.engine.problem import GrowerParameters
 from plaintree.inspect.candidates import Candidate, NodeRows
-from plaintree.learn.forest import OutOfBag, forest_parameters, grow_forest
+from plaintree.learn.forest import forest_parameters, grow_forest
 from plaintree.learn.labelled import Labelled, problem_of
+from plaintree.learn.out_of_bag import OutOfBag
 from plaintree.learn.parameters import grown_with
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.refitting import rows_by_node, shorten_thresholds

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from plaintree.arrays import Array, Floats
-from plaintree.learn.backend import LocalBackend, Plan
+from plaintree.learn.backend import Plan
 from plaintree.learn.decision import Decision
+from plaintree.learn.local import LocalBackend
 from plaintree.learn.recipes import fit_model
 from plaintree.learn.validation import Holdout
 from plaintree.model.model import Model, Recipe

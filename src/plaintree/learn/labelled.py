@@ -69,14 +69,12 @@ class Labelled(NamedTuple):
         return self._replace(weights=model.task.weights(self.targets, weights))
 
 
-def read_features(
-    model: Model, X: Any, n_jobs: int | None = None, owner: str = "the model"
-) -> Table:
-    """A path, frame, array or single row. Messages call the model `owner`."""
+def read_features(model: Model, X: Any, n_jobs: int | None = None) -> Table:
+    """A path, frame, array or single row."""
     if isinstance(X, Table):  # held-out rows, on their way through a scorer
         return X
     if (reader := _readers.get(model)) is None:
-        reader = _readers[model] = Reader(model.schema, owner)
+        reader = _readers[model] = Reader(model.schema, model.class_name)
     return reader.read(X, n_jobs)
 
 
@@ -94,7 +92,6 @@ def read_labelled(
     y: Any = None,
     sample_weight: Any = None,
     n_jobs: int | None = None,
-    owner: str = "the model",
     *,
     strict: bool = True,
     skip_missing: bool = False,
@@ -108,7 +105,7 @@ def read_labelled(
     """
     outputs = model.schema.outputs
     columns, given = targets.separate(data, y, model.schema)
-    table = read_features(model, columns, n_jobs, owner)
+    table = read_features(model, columns, n_jobs)
     weights = targets.encode_weights(sample_weight, table.n_rows)
     given, rows = targets.drop_unanswered(given, outputs) if skip_missing else (given, None)
     name = model.provenance.weights

@@ -13,11 +13,12 @@ from plaintree.arrays import Array
 from plaintree.engine.problem import GrowerParameters
 from plaintree.engine.pruning import prune
 from plaintree.errors import DataError, ParameterError, PlaintreeError, warn
-from plaintree.learn.backend import Backend, LocalBackend, Plan
+from plaintree.learn.backend import Backend, Plan
 from plaintree.learn.decision import with_decision
 from plaintree.learn.forced_splits import with_forced_marked
 from plaintree.learn.held_out import HeldOut, with_held_out
 from plaintree.learn.labelled import Labelled
+from plaintree.learn.local import LocalBackend
 from plaintree.learn.parameters import draw_seeds, read_directions
 from plaintree.learn.pruning_sequence import PruningSequence
 from plaintree.learn.refitting import for_reading, with_class_rows, with_events
