@@ -35,7 +35,8 @@ def size_sum(validation: Validation, params: GrowerParameters, max_splits: int) 
 
     def grown(uses: Array | int, pace: int) -> SumGrower:
         """Twice the pace adds larger batches of splits, and chooses them on half the sample."""
-        rows, shares = _importance_sample(targets, weights * uses, _ROWS_TO_SEARCH // pace)
+        most = _ROWS_TO_SEARCH // pace // min(len(targets), 2)  # several scores take much longer
+        rows, shares = _importance_sample(targets, weights * uses, most)
         own = single.take(rows, 1), shares.astype(single.dtype).clip(1e-20)
         return SumGrower(loss, table.take(rows), *own, params).grow(max_splits, pace)
 
