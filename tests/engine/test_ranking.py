@@ -53,3 +53,14 @@ def test_whole_numbers_make_an_integer_column():
 def test_an_infinite_cell_is_named():
     with pytest.raises(DataError, match=r"'x1'.*row 2"):
         rank(table_of(np.array([[0, 0], [1, 1], [2, -np.inf]])), 1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("bits", [np.uint64(0x7FF00000000007A2), np.uint32(0x7F8007A2)])
+def test_a_signalling_nan_such_as_the_na_of_r_is_missing(bits):
+    for n_rows in range(4, 40):
+        X = np.arange(n_rows, dtype=f"f{bits.itemsize}")[:, None] * np.array([1, -1], np.int8)
+        X.view(bits.dtype)[-2] = bits
+        rising, falling = rank(table_of(X), 1).columns
+        assert (rising.low, rising.high, rising.has_missing) == (0, n_rows - 1, True)
+        assert (falling.low, falling.high, falling.distinct) == (1 - n_rows, 0, n_rows - 1)

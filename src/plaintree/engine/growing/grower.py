@@ -48,10 +48,8 @@ class TreeGrower:
         self.rows = np.concatenate([sample.rows for sample in samples], dtype=np.uint32)
         self.weights = np.concatenate([sample.weights for sample in samples], dtype=np.float64)
         lightest, heaviest = self.weights.min(), self.weights.max()
-        self.problem, self.params = (
-            problem,
-            kernel_parameters(problem, params, lightest == heaviest),
-        )
+        self.problem = problem
+        self.params = kernel_parameters(problem, params, unit_weights=lightest == heaviest)
         self.weight_scale = weight_unit(lightest, heaviest)
         if self.weight_scale != 1 or lightest < heaviest * LIGHTEST_SHARE:
             self.weights /= self.weight_scale

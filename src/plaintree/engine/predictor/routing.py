@@ -92,10 +92,8 @@ def _descend_together(trees: PackedEnsemble, cells: Array, expects: int, scratch
         still_moving = unsigned(0)
         for i in range(n_moving):
             tree = moving[still_moving] = unsigned(moving[i])
-            node, lists = (
-                array_at(addresses[tree], 1, trees.nodes)[0],
-                trees.entries[tree].first_level,
-            )
+            node = array_at(addresses[tree], 1, trees.nodes)[0]
+            lists = trees.entries[tree].first_level
             value = cells[unsigned(node.split >> FLAG_BITS)]
             left = is_left(node, trees.levels[lists:], trees.masks[lists:], value, expects)
             addresses[tree] += stride(node, left) * _NODE_BYTES

@@ -66,16 +66,24 @@ def rank(table: Table, threads: int) -> Ranked:
     def rank_from(first: int) -> None:
         block = contiguous(table.column_block(first, first + width))
         block_facts = facts[first : first + width]
-        for name, extreme in ("low", np.fmin), ("high", np.fmax):  # NaN if all are missing
-            block_facts[name] = extreme.reduce(block, axis=1) + 0.0  # -0 + 0 is 0
-            if np.isinf(block_facts[name]).any():
-                table.refuse_infinity()
+        _fill_ranges(block, block_facts)
+        if np.isinf([block_facts["low"], block_facts["high"]]).any():
+            table.refuse_infinity()
         n_slots = n_rows + max(3 * n_rows, most_levels) + 258
         rank_by_counting(block, first, ranks, np.empty(n_slots, np.uint32))
         _rank_by_sorting(block, first, ranks, np.flatnonzero(~block_facts["ranked"]))
 
     run_all(rank_from, range(0, n_columns, width), threads)
     return Ranked(table, ranks, tuple(map(_described, table.columns, facts.tolist())))
+
+
+def _fill_ranges(block: Array, facts: Array) -> None:
+    """Set each column's `low` and `high`, which are NaN if all its values are missing."""
+    if np.isnan(block.min()):
+        with np.errstate(invalid="ignore"):
+            block = block + 0.0  # quiets a signalling NaN, such as R's NA, which would reset `fmin`
+    facts["low"] = np.fmin.reduce(block, axis=1) + 0.0  # -0 + 0 is 0
+    facts["high"] = np.fmax.reduce(block, axis=1) + 0.0
 
 
 def _ranked_sparse(table: Table, facts: Array) -> Ranked:
